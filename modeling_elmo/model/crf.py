@@ -1,0 +1,97 @@
+"""A linear-chain CRF that knows which tags may follow which."""
+
+import re
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization as init
+
+from .modeling_bilm import IGNORED
+
+
+_FORBIDDEN = -1e6  # finite, so that gradients are
+_MARGIN = 1e-4
+_SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
+
+
+def legal_moves(tags: Sequence[str]) -> list[list[bool]]:
+    """Whether tag j may follow tag i. One more row and column, the last, stand for the sentence's edge.
+
+    Tags are read as IOB2, or as BIOES/BILOU if some close a span. Others, such as parts of speech,
+    may come in any order.
+    """
+    matches = [_SPAN_TAG.fullmatch(tag) for tag in tags]
+    if not all(match or tag == "O" for match, tag in zip(matches, tags, strict=True)):
+        return [[True] * (len(tags) + 1) for _ in range(len(tags) + 1)]
+    parts = [match.groups() if match else ("O", None) for match in [*matches, None]]
+    must_close = any(mark in "EL" for mark, _ in parts)
+
+    def is_legal(before: tuple[str, str | None], after: tuple[str, str | None]) -> bool:
+        is_open = before[0] in "BI"
+        if after[0] in "IEL" and ("B", after[1]) in parts:  # with no B-X, I-X has to open its own span
+            return is_open and before[1] == after[1]
+        return not (is_open and must_close)
+
+    return [[is_legal(before, after) for after in parts] for before in parts]
+
+
+class Crf(nn.Module):
+    """Scores are (B, T, K), with each sentence's words at the start of its row, as the (B, T) mask says."""
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        super().__init__()
+        self.tags, self.legal = list(tags), legal_moves(tags)
+        self.transitions = nn.Parameter(torch.zeros(len(tags) + 1, len(tags) + 1))
+
+    def reset_parameters(self) -> None:
+        init.zeros_(self.transitions)
+
+    def _moves(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The scores of starting with a tag, of going from one to the next, and of ending with one."""
+        legal = torch.tensor(self.legal, device=self.transitions.device)
+        scores = self.transitions.float().masked_fill(~legal, _FORBIDDEN)
+        return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
+
+    def forward(self, scores: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
+        """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
+        tags = torch.arange(len(self.tags), device=labels.device)
+        agrees = (labels[:, :, None] == tags) | (labels == IGNORED)[:, :, None]
+        scores = torch.cat([scores.float(), scores.float().masked_fill(~agrees, _FORBIDDEN)])
+        mask = mask.repeat(2, 1)
+
+        start, moves, end = self._moves()
+        first, *rest = scores.unbind(1)
+        total = start + first
+        for t, step in enumerate(rest, 1):
+            total = torch.where(mask[:, t, None], (total[:, :, None] + moves).logsumexp(1) + step, total)
+        of_all, of_labels = ((total + end).logsumexp(1) * mask[:, 0]).chunk(2)
+
+        if (impossible := of_labels < _FORBIDDEN / 2).any():
+            row = int(impossible.nonzero()[0])
+            names = [self.tags[i] if 0 <= i < len(self.tags) else str(i) for i in labels[row][mask[row]].tolist()]
+            raise ValueError(
+                f"The CRF allows no such tag sequence: {' '.join(names)}. Labels must be IOB2 or BIOES, "
+                "where I-X only follows B-X or I-X. Convert IOB1 first, or set use_crf=False."
+            )
+        return of_all - of_labels
+
+    @torch.no_grad()
+    def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:
+        """For each word and tag, the best sequence through it, less the best of all. The argmax is Viterbi's path."""
+        start, moves, end = self._moves()
+        steps = scores.float().unbind(1)
+        after = [end.expand_as(steps[0])]
+        for t in range(len(steps) - 1, 0, -1):
+            after.append(torch.where(mask[:, t, None], (moves + (steps[t] + after[-1])[:, None]).amax(2), end))
+
+        before, entering, marginals, path = start, start, [], []
+        for step, rest in zip(steps, reversed(after), strict=True):
+            marginals.append(before + step + rest)
+            path.append((entering + step + rest).argmax(1))
+            before, entering = ((before + step)[:, :, None] + moves).amax(1), moves[path[-1]]
+
+        # Tied sequences, picked word by word, could make an illegal one. So one path is kept strictly ahead.
+        best = torch.stack(marginals, dim=1)
+        behind = (best - best.amax(2, keepdim=True)).clamp(max=-_MARGIN)
+        return behind.scatter(2, torch.stack(path, dim=1)[:, :, None], 0.0)

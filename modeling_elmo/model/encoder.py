@@ -1,0 +1,99 @@
+"""The two LSTM stacks of the biLM. They share their input and nothing else."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers import initialization as init
+
+from .configuration_elmo import ElmoConfig
+from .lstm import Lstm
+from .packing import Packing
+from .recurrence import Clips
+
+
+class ElmoState(NamedTuple):
+    """Where each LSTM stopped. The second axis is the direction, forward first."""
+
+    hidden: Tensor  # (L, 2, B, P)
+    cell: Tensor  # (L, 2, B, H)
+
+    def detach(self) -> "ElmoState":
+        """The same state, through which no gradient flows back."""
+        return ElmoState(self.hidden.detach(), self.cell.detach())
+
+
+class Encoder(nn.Module):
+    start_hidden: Tensor
+    start_cell: Tensor
+
+    def __init__(self, config: ElmoConfig) -> None:
+        super().__init__()
+        depth, cells, size = config.num_hidden_layers, config.cell_size, config.projection_size
+        projection = size if config.use_lstm_projection else None
+        clips = Clips(config.cell_clip, config.projection_clip if projection else None)
+        self.forward_layers = nn.ModuleList(Lstm(size, cells, projection, clips) for _ in range(depth))
+        self.backward_layers = nn.ModuleList(Lstm(size, cells, projection, clips) for _ in range(depth))
+        self.use_residual = config.use_residual
+        self.register_buffer("start_hidden", torch.zeros(depth, 2, size))
+        self.register_buffer("start_cell", torch.zeros(depth, 2, cells))
+
+    def reset_parameters(self) -> None:
+        init.zeros_(self.start_hidden)
+        init.zeros_(self.start_cell)
+
+    def forward(
+        self,
+        words: Tensor,
+        index: Tensor,
+        lengths: Tensor,
+        state: ElmoState | None = None,
+        dropout_masks: Tensor | None = None,
+    ) -> tuple[list[Tensor], ElmoState]:
+        """The L + 1 layers, each (N, 2P), and the state after them.
+
+        Args:
+            words: (U, P) the vectors of distinct words.
+            index: (N,) the word of each token, sentence after sentence; or (2, N), a text for each direction.
+            lengths: (B,) the tokens in each sentence.
+            state: What each sentence starts from; one with a single row serves them all.
+            dropout_masks: (L, 2, N, P) factors for each LSTM's input.
+        """
+        packing = Packing(lengths, words.device)
+        index = index.expand(2, -1)
+        state = self._check(state, len(lengths))
+        start_hidden, start_cell = (part.expand(-1, -1, len(lengths), -1) for part in state)
+
+        halves, hiddens, cells = [], [], []
+        for direction, stack in enumerate((self.forward_layers, self.backward_layers)):
+            tokens, slots = packing.tokens[direction], packing.slots[direction]
+            layers = [words.index_select(0, index[direction])]
+            # The first LSTM gets distinct words, so that it weighs each only once.
+            inputs, picks = words, index[direction][tokens]
+            for depth, lstm in enumerate(stack):
+                if dropout_masks is not None:
+                    inputs = inputs if picks is None else inputs.index_select(0, picks)
+                    inputs, picks = inputs * dropout_masks[depth, direction][tokens].to(inputs.dtype), None
+                start = start_hidden[depth, direction][packing.order], start_cell[depth, direction][packing.order]
+                outputs, hidden, cell = lstm(inputs, packing.batch_sizes, start, picks)
+                inputs, picks = outputs + inputs if depth and self.use_residual else outputs, None
+                layers.append(inputs.index_select(0, slots))
+                hiddens.append(hidden)
+                cells.append(cell)
+            halves.append(layers)
+
+        last = (
+            torch.stack(parts).unflatten(0, (2, -1)).transpose(0, 1)[:, :, packing.rank] for parts in (hiddens, cells)
+        )
+        return [torch.cat(pair, dim=1) for pair in zip(*halves, strict=True)], ElmoState(*last)
+
+    def _check(self, state: ElmoState | None, sentences: int) -> ElmoState:
+        start = ElmoState(self.start_hidden[:, :, None], self.start_cell[:, :, None])
+        for name, given, single in zip(start._fields, state or start, start, strict=True):
+            wanted = (*single.shape[:2], sentences, single.shape[3])
+            if given.shape not in (wanted, single.shape):
+                raise ValueError(
+                    f"state.{name} has shape {tuple(given.shape)}, but this model and batch need {wanted}. "
+                    "A state continues the rows of the batch that it came from."
+                )
+        return state or start

@@ -1,0 +1,105 @@
+"""Matrix products, which is where ELMo's time goes.
+
+On a CPU, torch gives float32 products to MKL, which on AMD processors runs at under half the rate of
+oneDNN. torch ships both, so large float32 products are sent to oneDNN here.
+"""
+
+import platform
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import initialization as init
+
+Product = Callable[[Tensor], Tensor]
+
+_HAS_ONEDNN = (
+    platform.machine().lower() in ("x86_64", "amd64")
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+_LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
+
+
+def suits_onednn(weight: Tensor) -> bool:
+    return _HAS_ONEDNN and weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.enabled
+
+
+def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """inputs · weightᵀ + bias, for 2-D inputs, where no gradient is needed."""
+    if weight.is_mkldnn or (inputs.shape[0] * weight.numel() >= _LEAST_MULTIPLICATIONS and suits_onednn(weight)):
+        return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+    return F.linear(inputs, weight, bias)
+
+
+def pack(weight: Tensor) -> Tensor:
+    """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
+    if weight.numel() >= _LEAST_MULTIPLICATIONS // 4 and suits_onednn(weight):
+        return torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 64)
+    return weight
+
+
+def product_dtype(tensor: Tensor) -> torch.dtype:
+    """The type in which products with this tensor are computed: autocast's, where that is on."""
+    device = tensor.device.type
+    if torch.is_autocast_enabled(device) and tensor.dtype != torch.float64:
+        return torch.get_autocast_dtype(device)
+    return tensor.dtype
+
+
+class _Multiply(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        return multiply(inputs, weight, bias)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        grad = grad.contiguous()
+        for_inputs, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            multiply(grad, weight.T) if for_inputs else None,
+            multiply(inputs.T, grad.T).T if for_weight else None,  # the first factor is copied: the smaller one
+            grad.sum(0) if for_bias else None,
+        )
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear`, by the faster library."""
+    if inputs.dim() != 2 or not suits_onednn(weight) or torch.is_autocast_enabled("cpu"):
+        return F.linear(inputs, weight, bias)
+    return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
+
+
+class Linear(nn.Linear):
+    """`nn.Linear` by the faster library, which knows its own first values.
+
+    Args:
+        biases: The first bias of each equal part of the output, such as an LSTM's gates; empty for no bias.
+        gain: The weights start normal, with variance gain² / in_features.
+    """
+
+    def __init__(self, in_features: int, out_features: int, *, biases: Sequence[float] = (0,), gain: float = 1) -> None:
+        self.biases, self.gain = biases, gain
+        super().__init__(in_features, out_features, bias=bool(biases))
+
+    def reset_parameters(self) -> None:
+        init.normal_(self.weight, std=self.gain * self.in_features**-0.5)
+        if self.biases:
+            init.copy_(self.bias, torch.tensor(self.biases).repeat_interleave(self.out_features // len(self.biases)))
+
+    def forward(self, input: Tensor) -> Tensor:
+        return linear(input, self.weight, self.bias)
+
+
+def weight_and_bias(layer: nn.Module, like: Tensor) -> tuple[Tensor, Tensor | None]:
+    """The map that a layer computes, with gradients, even if an adapter such as LoRA has wrapped it."""
+    if type(layer) is Linear:
+        return layer.weight, layer.bias
+    size: Any = layer.in_features
+    images = layer(torch.eye(size + 1, size, dtype=like.dtype, device=like.device))  # the last row is zero
+    return (images[:-1] - images[-1]).T, images[-1]

@@ -1,0 +1,189 @@
+"""The time loop of an LSTM with a projection and clips, and its gradient.
+
+    i, f, g, o = σ, σ, tanh, σ of (W·xₜ + b + U·hₜ₋₁)
+    cₜ = clip(f ⊙ cₜ₋₁ + i ⊙ g)
+    hₜ = clip(V·(o ⊙ tanh cₜ))
+
+Tensors are in `Packing`'s slot order. Gates and cells are at least float32, whatever the products' type.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .linear import Product, multiply, pack
+
+aten = torch.ops.aten
+
+# W·x doesn't depend on the state, so it is computed for many steps in one product: enough rows
+# to run at full rate, and few enough to be still in the processor's cache when they are used.
+_BLOCK_ROWS = {"cpu": 256}
+_BLOCK_ROWS_ELSEWHERE = 16384
+
+
+class Clips(NamedTuple):
+    cell: float | None
+    projection: float | None
+
+
+def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slice, list[int]]]:
+    """Runs of steps: their slots, and each step's number of rows."""
+    enough = _BLOCK_ROWS.get(device.type, _BLOCK_ROWS_ELSEWHERE)
+    first_step = start = stop = 0
+    for step, size in enumerate(batch_sizes, 1):
+        stop += size
+        if stop - start >= enough or step == len(batch_sizes):
+            yield slice(start, stop), batch_sizes[first_step:step]
+            first_step, start = step, stop
+
+
+def _tanh_(values: Tensor) -> Tensor:
+    if values.is_cpu:  # where torch's tanh can take ten times as long as its sigmoid
+        return values.add_(values).sigmoid_().mul_(2).sub_(1)
+    return values.tanh_()
+
+
+def _clip_(values: Tensor, bound: float | None) -> Tensor:
+    return values if bound is None else values.clamp_(-bound, bound)
+
+
+def _through_clip(grad: Tensor, clipped: Tensor, bound: float | None) -> Tensor:
+    return grad if bound is None else aten.hardtanh_backward(grad, clipped, -bound, bound)
+
+
+def run_steps(
+    from_input: Callable[[slice], Tensor],
+    from_hidden: Product,
+    project: Product | None,
+    hidden: Tensor,
+    cell: Tensor,
+    batch_sizes: list[int],
+    clips: Clips,
+    tape: list[Tensor] | None = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Every slot's output, and each row's last hidden state and cell. Records no gradient.
+
+    `from_input` gives W·x + b for a range of slots. `tape` collects what `Recurrence.backward` needs.
+    """
+    outputs = hidden.new_empty(sum(batch_sizes), hidden.shape[1])
+    last_hidden, last_cell = torch.empty_like(hidden), torch.empty_like(cell)
+    running, size = cell.shape
+    for slots, sizes in _blocks(batch_sizes, hidden.device):
+        block = []
+        for rows, driven in zip(sizes, from_input(slots).split(sizes), strict=True):
+            if rows < running:
+                last_hidden[rows:running], last_cell[rows:running] = hidden[rows:], cell[rows:]
+                hidden, cell, running = hidden[:rows], cell[:rows], rows
+            gates = from_hidden(hidden).add_(driven).to(cell.dtype)
+            input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+            gates[:, : 2 * size].sigmoid_()
+            cell = _clip_((forget_gate * cell).addcmul_(input_gate, _tanh_(candidate)), clips.cell)
+            squashed = _tanh_(cell.clone())
+            hidden = (output_gate.sigmoid_() * squashed).to(outputs.dtype)
+            if project is not None:
+                hidden = _clip_(project(hidden), clips.projection)
+            block.append(hidden)
+            if tape is not None:
+                tape += gates, cell, squashed
+        torch.cat(block, out=outputs[slots])
+    last_hidden[:running], last_cell[:running] = hidden, cell
+    return outputs, last_hidden, last_cell
+
+
+class Recurrence(torch.autograd.Function):
+    """`run_steps` with back-propagation through time written out.
+
+    Autograd would add a whole matrix to each weight's gradient at every step. Here a step does only
+    what the step before it waits for, and the rest is one product for each block of steps.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        inputs: Tensor,
+        hidden: Tensor,
+        cell: Tensor,
+        w: Tensor,
+        b: Tensor,
+        u: Tensor,
+        v: Tensor | None,
+        batch_sizes: list[int],
+        clips: Clips,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        tape: list[Tensor] = []
+        from_hidden = partial(multiply, weight=pack(u))
+        project = None if v is None else partial(multiply, weight=pack(v))
+        results = run_steps(
+            lambda slots: multiply(inputs[slots], w, b), from_hidden, project, hidden, cell, batch_sizes, clips, tape
+        )
+        ctx.save_for_backward(inputs, hidden, cell, w, u, v, results[0], *tape)
+        ctx.batch_sizes, ctx.clips = batch_sizes, clips
+        return results
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, d_outputs: Tensor, d_hidden: Tensor, d_cell: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, first_hidden, first_cell, w, u, v, outputs, *tape = ctx.saved_tensors
+        batch_sizes, clips, exact = ctx.batch_sizes, ctx.clips, first_cell.dtype
+        gates, cells, squashed = tape[0::3], [first_cell, *tape[1::3]], tape[2::3]
+        hiddens = [first_hidden, *outputs.split(batch_sizes)]  # like `cells`: item t is what step t starts from
+        d_steps = d_outputs.split(batch_sizes)
+
+        d_hidden, d_cell, d_inputs = d_hidden.clone(), d_cell.clone(), torch.empty_like(inputs)
+        d_wu = first_cell.new_zeros(w.shape[1] + u.shape[1], len(w))
+        d_b = first_cell.new_zeros(len(w))
+        d_v = None if v is None else torch.zeros_like(v, dtype=exact)
+        back_u, back_v = pack(u.T.contiguous()), None if v is None else pack(v.T.contiguous())
+
+        stop = len(batch_sizes)
+        for slots, sizes in reversed(list(_blocks(batch_sizes, inputs.device))):
+            steps = range(stop - len(sizes), stop)
+            stop = steps.start
+            d_gates = inputs.new_empty(sum(sizes), len(w))
+            d_projected = []
+            for t, d_step_gates in zip(reversed(steps), reversed(d_gates.split(sizes)), strict=True):
+                rows = batch_sizes[t]
+                d_gated = d_steps[t] + d_hidden[:rows]
+                if back_v is not None:
+                    d_projected.append(_through_clip(d_gated, hiddens[t + 1], clips.projection))
+                    d_gated = multiply(d_projected[-1], back_v)
+                _step_back(
+                    d_gated.to(exact), d_cell[:rows], d_step_gates, gates[t], cells[t][:rows], cells[t + 1],
+                    squashed[t], clips.cell,
+                )  # fmt: skip
+                d_hidden[:rows] = multiply(d_step_gates, back_u)
+
+            before = torch.cat([hiddens[t][: batch_sizes[t]] for t in steps])
+            d_wu += multiply(torch.cat([inputs[slots], before], dim=1).T, d_gates.T)
+            d_b += d_gates.sum(0)
+            d_inputs[slots] = multiply(d_gates, w.T)
+            if d_v is not None:
+                gated = torch.cat([gates[t][:, -v.shape[1] :] * squashed[t] for t in steps]).to(v.dtype)
+                d_v += multiply(torch.cat(d_projected[::-1]).T, gated.T)
+
+        d_w, d_u = d_wu.T.split([w.shape[1], u.shape[1]], dim=1)
+        return d_inputs, d_hidden, d_cell, d_w, d_b, d_u, d_v, None, None
+
+
+def _step_back(
+    d_gated: Tensor,
+    d_cell: Tensor,
+    d_gates: Tensor,
+    gates: Tensor,
+    old_cell: Tensor,
+    cell: Tensor,
+    squashed: Tensor,
+    clip: float | None,
+) -> None:
+    """From the gradient of o ⊙ tanh cₜ, fill `d_gates`, and take `d_cell` from cₜ back to cₜ₋₁."""
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
+    d_input, d_forget, d_candidate, d_output = d_gates.chunk(4, dim=1)
+    d_sum = _through_clip(aten.tanh_backward(d_gated * output_gate, squashed).add_(d_cell), cell, clip)
+    aten.sigmoid_backward(d_sum * candidate, input_gate, grad_input=d_input)
+    aten.sigmoid_backward(d_sum * old_cell, forget_gate, grad_input=d_forget)
+    aten.tanh_backward(d_sum * input_gate, candidate, grad_input=d_candidate)
+    aten.sigmoid_backward(d_gated * squashed, output_gate, grad_input=d_output)
+    torch.mul(d_sum, forget_gate, out=d_cell)

@@ -1,0 +1,68 @@
+"""How raw text is cut into words. The rules run inside `tokenizers`, which keeps the offsets."""
+
+import unicodedata
+
+from tokenizers import Regex, normalizers, pre_tokenizers
+
+# What `str.split` splits at. Oniguruma's \s lacks the four ASCII separators.
+_SPACE = r"\s\x1c-\x1f"
+
+_ABBREVIATIONS = {
+    "initials": "[A-Z]",
+    "titles": "Mr Mrs Ms Messrs Mme Mlle MM MR MRS MS Dr DR Drs Prof Ph Hon Rt Rev Msgr Sr St Bart Hr",
+    "offices": "Gov Sen Sens Rep Reps Supt Insp Asst Adv Surg",
+    "ranks": "Gen Brig Col Maj Capt Lt Sgt Sfc Cpl Pfc Pvt Adm Adj Cmdr Comdr Ens Ord",
+    "months": "Jan Feb Mar Apr Jun Jul Aug Sep Oct Nov Dec",
+    "others": "Corp Bros Bldg Hosp Con Op Res Rs Nos Nr rev v vs",
+}
+_ABBREVIATION = "|".join(" ".join(_ABBREVIATIONS.values()).split())
+
+_LETTER = r"[\p{Alphabetic}\p{M}]"
+_PLAIN = r"[\p{Alphabetic}\p{M}\p{Nd}\x{200c}\x{200d}`\-]"
+_JOINER = rf"(?<=\p{{N}}),(?=\p{{N}})|(?<=\p{{N}})'(?!s)(?={_LETTER})"  # 5,300 and 5'o
+_NO_STOP = rf"(?:{_PLAIN}|{_JOINER})"
+_INNER = rf"(?:{_NO_STOP}|\.(?={_PLAIN}))"
+_CLITIC = rf"(?:(?<={_LETTER})'(?={_LETTER})|(?<=\p{{N}})'(?=s))?"  # couldn 't and 1990 's
+_LAST_STOP = rf"\.(?!\.|{_PLAIN})"
+
+# At each point of the text, the first rule that fits gives the next word.
+_MOSES_RULES = (
+    r"\.{2,}",
+    rf"(?:{_ABBREVIATION}){_LAST_STOP}",
+    rf"(?:No|Art|pp)\.(?=[{_SPACE}]+[0-9])",
+    rf"(?={_NO_STOP}*+\.{_PLAIN})(?=(?:(?!{_LETTER}){_INNER})*+{_LETTER}){_INNER}++{_LAST_STOP}",  # U.S.
+    rf"{_CLITIC}{_INNER}++(?:\.(?=[{_SPACE}]+\p{{Ll}}))?",  # a stop before lower case ends no sentence
+    rf"[^{_SPACE}\p{{Cc}}\x{{200b}}\x{{feff}}]\p{{M}}*",
+)
+
+WORD_PATTERNS = {
+    "moses": "|".join(_MOSES_RULES),
+    "whitespace": rf"[^{_SPACE}]+",
+    "characters": rf"[^{_SPACE}]\p{{M}}*",
+}
+
+
+def build_normalizer() -> normalizers.Normalizer:
+    quotes = {"[\u2018\u2019\u201a\u201b]": "'", "[\u201c\u201d\u201e\u201f]": '"'}
+    straighten = [normalizers.Replace(Regex(curly), straight) for curly, straight in quotes.items()]
+    return normalizers.Sequence([normalizers.NFC(), *straighten])
+
+
+def build_splitter(name: str) -> pre_tokenizers.PreTokenizer:
+    if name not in WORD_PATTERNS:
+        raise ValueError(f"splitter must be one of {', '.join(WORD_PATTERNS)}, but is {name!r}.")
+    return pre_tokenizers.Split(Regex(WORD_PATTERNS[name]), behavior="removed", invert=True)
+
+
+def complete_span(text: str, span: tuple[int, int]) -> tuple[int, int]:
+    """Extend a word's span over a last accent or jamo, which `tokenizers` leaves out when it composes it."""
+    start, end = span
+    while start < end < len(text) and _attaches(text[start:end], text[end]):
+        end += 1
+    return start, end
+
+
+def _attaches(word: str, character: str) -> bool:
+    if unicodedata.category(character).startswith("M"):
+        return True
+    return len(unicodedata.normalize("NFC", word + character)) == len(unicodedata.normalize("NFC", word))

@@ -1,0 +1,257 @@
+"""The tokenizer: one position for each word, with the word's characters beside its id."""
+
+import copy
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import torch
+from tokenizers import AddedToken, Encoding, PreTokenizedString, Tokenizer, decoders, processors
+from tokenizers.models import WordPiece
+from torch import Tensor
+from transformers import BatchEncoding, TensorType, TokenizersBackend
+
+from .characters import PADDING, Speller
+from .splitting import build_normalizer, build_splitter, complete_span
+
+BOS, EOS, UNK, PAD = "<S>", "</S>", "<UNK>", "<PAD>"
+BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_REPLACEMENT = "\ufffd"
+
+
+class ElmoTokenizer(TokenizersBackend):
+    """Gives `input_ids` (B, T), `attention_mask` (B, T) and `char_ids` (B, T, width).
+
+    A list of words is taken byte for byte. A string is brought to NFC with straight quotes, then split.
+
+    Args:
+        vocab: The words that have ids. `<S>`, `</S>` and `<UNK>` always come first; others keep their order.
+        splitter: "moses", "whitespace" or "characters".
+        max_characters_per_token: The width of `char_ids`, as in the model's config.
+        alphabet: For a model that reads code points, not bytes: the characters that it knows.
+    """
+
+    vocab_files_names = {"tokenizer_file": "tokenizer.json"}
+    model_input_names = ["input_ids", "attention_mask", "char_ids"]
+    model = WordPiece
+
+    def __init__(
+        self,
+        vocab: Mapping[str, int] | Iterable[str] | None = None,
+        splitter: str = "moses",
+        max_characters_per_token: int = 50,
+        alphabet: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if isinstance(vocab, str):
+            raise TypeError("vocab must be a list of words or a mapping from word to id, not a string.")
+        if max_characters_per_token < 3:
+            raise ValueError(f"max_characters_per_token must be at least 3, but is {max_characters_per_token}.")
+        self._speller = Speller(max_characters_per_token, alphabet)
+
+        saved = kwargs.pop("tokenizer_file", None)  # given in place of `vocab` under trust_remote_code
+        if saved:
+            vocab = Tokenizer.from_file(saved).get_vocab()
+        words = sorted(vocab, key=vocab.__getitem__) if isinstance(vocab, Mapping) else vocab or ()
+        self._tokenizer = Tokenizer(_whole_words([BOS, EOS, UNK, *words, PAD]))
+        self._tokenizer.normalizer = build_normalizer()
+        self._tokenizer.pre_tokenizer = build_splitter(splitter)
+        self._tokenizer.decoder = decoders.Fuse() if splitter == "characters" else None
+        self._tokenizer.post_processor = processors.TemplateProcessing(
+            single=f"{BOS} $A {EOS}",
+            pair=f"{BOS} $A {EOS} {BOS}:1 $B:1 {EOS}:1",
+            special_tokens=[(BOS, BOS_ID), (EOS, EOS_ID)],
+        )
+        kwargs.update(bos_token=BOS, eos_token=EOS, unk_token=UNK, pad_token=PAD, split_special_tokens=True)
+        super().__init__(
+            splitter=splitter, max_characters_per_token=max_characters_per_token, alphabet=alphabet, **kwargs
+        )
+
+    @property
+    def splitter(self) -> str:
+        return self.init_kwargs["splitter"]
+
+    @property
+    def max_characters_per_token(self) -> int:
+        return self._speller.width
+
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        """The words of a string, as the model reads them, whether or not they are in the vocabulary."""
+        words = []
+        for part in (text,) if pair is None else (text, pair):
+            normal = self._tokenizer.normalizer.normalize_str(_encodable(part))
+            found = [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
+            words += [BOS, *found, EOS] if add_special_tokens else found
+        return words
+
+    def _offsets(self, text: str) -> list[tuple[int, int]]:
+        """Where each word of `tokenize(text)` stands in the text."""
+        if text.isascii():  # which normalising leaves as it is
+            return [span for _, span in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
+        pieces = PreTokenizedString(_encodable(text))
+        pieces.normalize(self._tokenizer.normalizer.normalize)
+        self._tokenizer.pre_tokenizer.pre_tokenize(pieces)
+        return [complete_span(text, span) for _, span, _ in pieces.get_splits("original", "char")]
+
+    def _look_up(self, words: Iterable[str]) -> list[int]:
+        """The ids of words of the text, where "<S>" is three characters and no marker."""
+        ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(_encodable(word)) for word in words)
+        return [UNK_ID if i is None else i for i in ids]
+
+    def _add_tokens(self, new_tokens: list[str | AddedToken], special_tokens: bool = False) -> int:
+        # New words join the vocabulary proper. As "added tokens" they would match inside longer words.
+        new = dict.fromkeys(word for word in map(str, new_tokens) if self._tokenizer.token_to_id(word) is None)
+        if new:
+            known = self.get_vocab()
+            self._tokenizer.model = _whole_words([*sorted(known, key=known.__getitem__), *new])
+        special = [token for token in new_tokens if special_tokens or getattr(token, "special", False)]
+        self._tokenizer.add_special_tokens(special)
+        return len(new)
+
+    def _encode_plus(  # type: ignore[override]
+        self,
+        text: Any,
+        text_pair: Any = None,
+        *,
+        is_split_into_words: bool = False,
+        return_tensors: str | TensorType | None = None,
+        **kwargs: Any,
+    ) -> BatchEncoding:
+        examples, is_batch = _as_examples(text, text_pair, is_split_into_words)
+        if not examples:
+            return self._empty_batch(return_tensors)
+
+        clean = [[_for_backend(part) for part in example] for example in examples]
+        batch = TokenizersBackend._encode_plus(
+            self._without_splitting() if is_split_into_words else self,
+            [example[0] if len(example) == 1 else tuple(example) for example in clean],
+            is_split_into_words=is_split_into_words,
+            **{**kwargs, "split_special_tokens": True},
+        )
+        encodings = batch.encodings or []
+        sources = [examples[i] for i in batch.get("overflow_to_sample_mapping", range(len(examples)))]
+        if is_split_into_words:
+            words = sources
+        else:
+            split = {part: self.tokenize(part) for part in set(chain.from_iterable(examples))}
+            words = [[split[part] for part in source] for source in sources]
+            for spans, encoding, source in zip(batch.get("offset_mapping", ()), encodings, sources, strict=False):
+                for position, part in enumerate(encoding.sequence_ids):
+                    if part is not None and not source[part].isascii():
+                        spans[position] = complete_span(source[part], spans[position])
+
+        char_ids = self._spell(encodings, words, batch["input_ids"])
+        lengths = [len(encoding) for encoding in encodings]
+        if return_tensors is not None and len(set(lengths)) == 1:
+            char_ids = char_ids.view(len(lengths), lengths[0], self._speller.width)
+            batch["char_ids"] = char_ids if return_tensors == "pt" else char_ids.numpy()
+        else:  # small integers take a quarter of the room in a `datasets` table
+            compact = char_ids.to(torch.int32 if self._speller.alphabet else torch.int16)
+            batch["char_ids"] = [rows.numpy() for rows in compact.split(lengths)]
+        if not is_batch and return_tensors is None and not kwargs.get("return_overflowing_tokens"):
+            batch.data = {key: value if key == "length" else value[0] for key, value in batch.items()}
+        return batch.convert_to_tensors(return_tensors)
+
+    def _without_splitting(self) -> "ElmoTokenizer":
+        """A twin that shares the vocabulary, and neither normalises nor splits the words it is given."""
+        twin = copy.copy(self)
+        twin._tokenizer = Tokenizer(self._tokenizer.model)
+        twin._tokenizer.post_processor = self._tokenizer.post_processor
+        return twin
+
+    def _spell(self, encodings: list[Encoding], words: list[list[Any]], input_ids: list[list[int]]) -> Tensor:
+        """The char ids of all positions, end to end. They come from the words, as tokens may be `<UNK>`.
+
+        A word that merely reads "<S>" gets the unknown id in `input_ids`.
+        """
+        marker_rows = {BOS_ID: 0, EOS_ID: 1, self.pad_token_id: 2}
+        word_rows: dict[str, int] = {}
+        rows, seen = [], []
+        for encoding, parts, ids in zip(encodings, words, input_ids, strict=True):
+            for position, (part, index) in enumerate(zip(encoding.sequence_ids, encoding.word_ids, strict=True)):
+                if part is None or index is None:
+                    rows.append(marker_rows[ids[position]])
+                    continue
+                word = parts[part][index]
+                seen.append(word)
+                rows.append(word_rows.setdefault(word, len(marker_rows) + len(word_rows)))
+                if ids[position] in marker_rows:
+                    ids[position] = UNK_ID
+        self._speller.warn_if_many_are_cut(seen)
+        padding = torch.full((1, self._speller.width), PADDING)
+        table = torch.cat([self._speller.boundaries, padding, self._speller(list(word_rows))])
+        return table.index_select(0, torch.tensor(rows, dtype=torch.long))
+
+    def _empty_batch(self, return_tensors: str | TensorType | None) -> BatchEncoding:
+        shapes = {"input_ids": (0, 0), "attention_mask": (0, 0), "char_ids": (0, 0, self._speller.width)}
+        arrays = {key: torch.zeros(shape, dtype=torch.long).numpy() for key, shape in shapes.items()}
+        return BatchEncoding(arrays if return_tensors else {key: [] for key in shapes}, tensor_type=return_tensors)
+
+    def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
+        padded = super()._pad(encoded_inputs, *args, **kwargs, padding_side=padding_side)
+        if "char_ids" in padded:
+            length, given = len(padded["input_ids"]), len(padded["char_ids"])
+            start = length - given if (padding_side or self.padding_side) == "left" else 0
+            rows = torch.full((length, self._speller.width), PADDING).numpy()
+            if given:
+                rows[start : start + given] = padded["char_ids"]
+            padded["char_ids"] = rows
+        return padded
+
+
+def _whole_words(words: Iterable[str]) -> WordPiece:
+    # WordPiece with no pieces, since the NER pipeline merges and loses words under WordLevel.
+    vocab = {word: i for i, word in enumerate(dict.fromkeys(words))}
+    longest = max(map(len, vocab))
+    return WordPiece(vocab, unk_token=UNK, continuing_subword_prefix="\uffff", max_input_chars_per_word=longest)
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub(_REPLACEMENT, text)
+
+
+def _for_backend(part: str | Sequence[str]) -> str | list[str]:
+    """The backend refuses lone surrogates, and gives an empty word no position."""
+    return _encodable(part) if isinstance(part, str) else [_encodable(word) or _REPLACEMENT for word in part]
+
+
+def _as_examples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[list[list[Any]], bool]:
+    """Each example as a list of its one or two sentences, and whether the input was a batch."""
+
+    def is_sentence(value: Any) -> bool:
+        if is_split_into_words:
+            return isinstance(value, list | tuple) and all(isinstance(word, str) for word in value)
+        return isinstance(value, str)
+
+    is_batch = not is_sentence(text) or (text == [] and text_pair is None)
+    if not is_batch:
+        examples = [[text] if text_pair is None else [text, text_pair]]
+    elif isinstance(text, str) or not isinstance(text, Iterable):
+        examples = [[text]]
+    elif text_pair is None:
+        pairs_allowed = tuple | list if is_split_into_words else tuple  # ["a", "b"] is more likely two words
+        examples = [
+            list(item) if isinstance(item, pairs_allowed) and not is_sentence(item) else [item] for item in text
+        ]
+    elif isinstance(text_pair, str) or len(text := list(text)) != len(text_pair):
+        raise ValueError("text_pair must be a list with one sentence for each sentence of text.")
+    else:
+        examples = [list(pair) for pair in zip(text, text_pair, strict=True)]
+
+    for example in examples:
+        if len(example) not in (1, 2) or not all(map(is_sentence, example)):
+            cure = (
+                "With is_split_into_words=True, a sentence is a list of strings"
+                if is_split_into_words
+                else "A sentence is a string; for lists of words, pass is_split_into_words=True"
+            )
+            raise TypeError(f"{cure}. Got {example[0] if len(example) == 1 else example!r:.80}.")
+    return examples, is_batch
+
+
+ElmoTokenizer.register_for_auto_class()
