@@ -1,0 +1,126 @@
+"""Fetch AllenAI's published files into a cache. A file gets its name there only when it is complete."""
+
+import hashlib
+import os
+import re
+import time
+from pathlib import Path
+
+import h5py
+import requests
+from filelock import FileLock
+
+from ..errors import ElmoError
+from ..files.reading import diagnose, read_json
+from ..progress import progress_bar
+
+BASE_URL = "https://s3-us-west-2.amazonaws.com/allennlp/models/elmo"
+PUBLISHED = {
+    "small": "2x1024_128_2048cnn_1xhighway",
+    "medium": "2x2048_256_2048cnn_1xhighway",
+    "original": "2x4096_512_2048cnn_2xhighway",
+    "5.5b": "2x4096_512_2048cnn_2xhighway_5.5B",
+}
+
+_PAUSES = (0.5, 1, 2, 4)  # seconds, after each attempt in a row that got no further
+_TIMEOUT = 30
+
+
+class _Interrupted(Exception):
+    """A failure after which another attempt may succeed."""
+
+
+def fetch_published(size: str, base_url: str | None = None) -> Path:
+    """The cached weights file of a published size. Its options lie beside it."""
+    name = PUBLISHED[size]
+    base = (base_url or os.environ.get("ELMO_BASE_URL") or BASE_URL).rstrip("/")
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    cache = Path(os.environ.get("ELMO_CACHE_DIR") or user_cache / "modeling-elmo")
+    folder = cache / f"{size}-{hashlib.sha256(base.encode()).hexdigest()[:8]}"  # mirrors may differ
+    options, weights = folder / f"elmo_{name}_options.json", folder / f"elmo_{name}_weights.hdf5"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            for target in (options, weights):
+                if not target.exists():
+                    _download(f"{base}/{name}/{target.name}", target)
+    except OSError as error:
+        raise ElmoError(f"Cannot write to the cache {folder}: {error.strerror}. ELMO_CACHE_DIR moves it.") from error
+    return weights
+
+
+def _download(url: str, target: Path) -> None:
+    partial = target.with_name(target.name + ".partial")
+    partial.touch()
+    failures, furthest = 0, partial.stat().st_size
+    while True:
+        try:
+            _continue(url, partial)
+            break
+        except (
+            _Interrupted,
+            requests.ConnectionError,
+            requests.Timeout,
+            requests.exceptions.ChunkedEncodingError,
+        ) as error:
+            reached = partial.stat().st_size
+            failures, furthest = 0 if reached > furthest else failures + 1, max(reached, furthest)
+            if failures > len(_PAUSES):
+                raise ElmoError(
+                    f"Cannot download {url}: {error}. Run the command again to go on from byte {reached:,}, "
+                    "or name a mirror with --base-url."
+                ) from error
+            time.sleep(_PAUSES[failures - 1] if failures else 0)
+        except requests.RequestException as error:
+            raise ElmoError(f"Cannot download {url}: {error}. Check --base-url or ELMO_BASE_URL.") from error
+    _verify(url, partial, target.suffix)
+    partial.replace(target)
+    partial.with_suffix(".version").unlink(missing_ok=True)
+
+
+def _continue(url: str, partial: Path) -> None:
+    """Add to the partial file until the server has no more, or start again if its file has changed."""
+    version = partial.with_suffix(".version")
+    have = partial.stat().st_size
+    headers = {"Accept-Encoding": "identity"}
+    if have:
+        headers["Range"] = f"bytes={have}-"
+        if version.exists() and (tag := version.read_text()):
+            headers["If-Range"] = tag
+    with requests.get(url, headers=headers, stream=True, timeout=_TIMEOUT) as response:
+        if response.status_code >= 500 or response.status_code == 429:
+            raise _Interrupted(f"the server answered {response.status_code}")
+        span = re.fullmatch(r"bytes (\d+)-\d+/(\d+)", response.headers.get("Content-Range", ""))
+        if response.status_code == 416 or (response.status_code == 206 and not (span and int(span[1]) == have)):
+            partial.write_bytes(b"")
+            raise _Interrupted("the server cannot go on from where the download stopped")
+        response.raise_for_status()
+        if response.status_code == 206 and span:
+            total = int(span[2])
+        else:
+            have, total = 0, int(response.headers.get("Content-Length", 0))
+            partial.write_bytes(b"")
+            version.write_text(response.headers.get("ETag") or response.headers.get("Last-Modified", ""))
+
+        bar = progress_bar(partial.stem.rpartition("_")[2], "B", total=total or None, initial=have, unit_scale=True)
+        with bar, partial.open("ab") as file:
+            for piece in response.iter_content(1 << 16):
+                bar.update(file.write(piece))
+            file.flush()
+            os.fsync(file.fileno())
+    if partial.stat().st_size < total:
+        raise _Interrupted("the connection closed early")
+
+
+def _verify(url: str, partial: Path, suffix: str) -> None:
+    """No checksums are published, but JSON must parse, and an HDF5 file records its own length."""
+    try:
+        if suffix == ".json":
+            read_json(partial)
+        else:
+            h5py.File(partial, "r").close()
+    except (ElmoError, OSError) as error:
+        with partial.open("rb") as file:
+            cause = diagnose(file.read(200)) or "is damaged or cut short. Run the command again"
+        partial.unlink()
+        raise ElmoError(f"What came from {url} {cause}.") from error

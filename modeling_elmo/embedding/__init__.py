@@ -1,0 +1,1 @@
+"""From sentences to arrays, and from arrays to files."""

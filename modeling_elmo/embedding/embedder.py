@@ -1,0 +1,216 @@
+"""The easy way in: sentences to NumPy arrays."""
+
+import copy
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from ..errors import ElmoError
+from ..files.reading import StrPath
+from ..loading import choose_device, load
+from ..model.encoder import ElmoState
+from ..model.modeling_bilm import ElmoModel
+from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from .precision import fix_weights
+from .word_cache import WordCache
+
+Sentence = str | Sequence[str]
+Layers = str | int | Sequence[float]
+
+POOLINGS = ("mean", "max")
+_READ_AHEAD_WORDS = 16384  # sorted by length among themselves
+_BATCH_WORDS = {"cpu": 4096}
+_CACHE_WORDS = 32768
+
+
+class Embedding(NamedTuple):
+    """One sentence's result. `offsets` are each word's (start, end) in the string, and None for a list of words."""
+
+    vectors: np.ndarray
+    words: list[str]
+    offsets: list[tuple[int, int]] | None
+
+
+class Embedder:
+    """Embeds any number of sentences, each a string or a list of words. It batches them by itself.
+
+    It works on a private copy of the model's weights, so that what it remembers of words stays right.
+    To see later training, make a new one.
+
+    Args:
+        model: An `ElmoModel`, or a head whose biLM is taken.
+        device: Where to compute; by default a GPU if there is one.
+        precision: "float32", "bfloat16" or "float16". The arrays are always float32.
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: ElmoTokenizer,
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "float32",
+    ) -> None:
+        if not isinstance(model.base_model, ElmoModel):
+            raise TypeError(f"Embedder needs an ELMo model, but got a {type(model).__name__}.")
+        self._adopt(copy.deepcopy(model.base_model), tokenizer, device, precision)
+
+    @classmethod
+    def from_pretrained(
+        cls, path: StrPath | None = None, *, device: str | torch.device | None = None, precision: str = "float32"
+    ) -> Self:
+        """Load a model folder, or a model on the Hub."""
+        embedder = cls.__new__(cls)
+        embedder._adopt(*load(ElmoModel, path), device, precision)
+        return embedder
+
+    @torch.inference_mode()
+    def _adopt(
+        self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
+    ) -> None:
+        self.config, self.tokenizer = model.config, tokenizer
+        self._model, self._device, self._lock = model, choose_device(device), threading.Lock()
+        fix_weights(model, self._device, precision)
+
+        # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
+        ids = torch.tensor([BOS_ID, EOS_ID], device=self._device)
+        with torch.autocast(self._device.type, enabled=False):
+            boundaries = model.token_encoder(tokenizer._speller.boundaries.to(self._device), ids)
+            self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
+        self._cache = WordCache(self._encode_words, _CACHE_WORDS, like=boundaries)
+
+    def embed(
+        self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
+    ) -> list[np.ndarray]:
+        """An array for each sentence, in order: (T, 2P), or (L + 1, T, 2P) for all layers.
+
+        Args:
+            layers: "average", "top", "all", a layer's index, or a weight for each layer, used as given.
+            pooling: "mean" or "max" over the words, which removes the T axis. An empty sentence gives zeros.
+        """
+        if isinstance(sentences, list | tuple) and _looks_like_words(sentences):
+            raise ElmoError(
+                f"{list(sentences[:4])!r:.60} looks like the words of one sentence. For that, pass [words]. "
+                "If each word is a sentence of its own, pass [[word] for word in words]."
+            )
+        return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
+
+    def stream(
+        self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
+    ) -> Iterator[Embedding]:
+        """Like `embed`, but lazy, in bounded memory, and with each sentence's words and offsets."""
+        return self._stream(sentences, layers, pooling, with_offsets=True)
+
+    def _stream(
+        self, sentences: Iterable[Sentence], layers: Layers, pooling: str | None, with_offsets: bool
+    ) -> Iterator[Embedding]:
+        if isinstance(sentences, str | bytes):
+            raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
+        if pooling is not None and pooling not in POOLINGS:
+            raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
+        weights = layer_weights(layers, self.config.num_hidden_layers + 1)
+
+        def results() -> Iterator[Embedding]:
+            split = (self._split(sentence, with_offsets) for sentence in sentences)
+            for group in _groups(split, _READ_AHEAD_WORDS):
+                vectors = self._embed_group([words for words, _ in group], weights, pooling)
+                yield from (Embedding(array, *rest) for array, rest in zip(vectors, group, strict=True))
+                del vectors  # before the next group's are made
+
+        return results()
+
+    def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
+        if isinstance(sentence, str):
+            return self.tokenizer.tokenize(sentence), self.tokenizer._offsets(sentence) if with_offsets else None
+        if isinstance(sentence, Iterable) and not isinstance(sentence, Mapping | set):
+            words = list(sentence)
+            if all(isinstance(word, str) for word in words):
+                return words, None
+        raise TypeError(f"A sentence is a string or a list of strings, but got {sentence!r:.80}.")
+
+    @torch.inference_mode()
+    def _embed_group(
+        self, sentences: list[list[str]], weights: list[float] | None, pooling: str | None
+    ) -> list[np.ndarray]:
+        tokens = list(chain.from_iterable(sentences))
+        self.tokenizer._speller.warn_if_many_are_cut(tokens)
+        places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
+        by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
+        arrays = {}
+        with self._lock, torch.autocast(self._device.type, enabled=False):
+            vectors = self._cache(list(places))
+            for batch in _groups(by_length, _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)):
+                lengths = [len(words) for words, _ in batch]
+                ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
+                used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
+                layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
+                mixed = _mix(layers, weights).cpu()
+                for (_, i), rows in zip(batch, mixed.split(lengths, dim=-2), strict=True):
+                    arrays[i] = _pool(rows.numpy(), pooling)
+        return [arrays[i] for i in range(len(sentences))]
+
+    def _encode_words(self, words: list[str]) -> Tensor:
+        ids = None
+        if self.config.word_embedding_size:
+            ids = self._model._known(torch.tensor(self.tokenizer._look_up(words), device=self._device))
+        return self._model.token_encoder(self.tokenizer._speller(words).to(self._device), ids)
+
+
+def layer_weights(layers: Layers, count: int) -> list[float] | None:
+    """The weight of each layer, or None to keep them all."""
+    if isinstance(layers, str):
+        named = {"all": None, "average": [1 / count] * count, "top": [0.0] * (count - 1) + [1.0]}
+        if layers in named:
+            return named[layers]
+    elif isinstance(layers, Integral):
+        if not isinstance(layers, bool) and -count <= int(layers) < count:
+            return [float(i == int(layers) % count) for i in range(count)]
+    elif isinstance(layers, Iterable):
+        weights = [float(weight) for weight in layers]
+        if len(weights) == count and np.isfinite(weights).all():
+            return weights
+    raise ElmoError(
+        f"layers must be 'average', 'top', 'all', an index from 0 to {count - 1} or {count} weights, but is {layers!r}."
+    )
+
+
+def _mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:
+    if weights is None:
+        return torch.stack(layers).float()
+    mixed = torch.zeros_like(layers[0], dtype=torch.float32)
+    for weight, layer in zip(weights, layers, strict=True):
+        if weight:
+            mixed.add_(layer, alpha=weight)
+    return mixed
+
+
+def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:
+    if pooling is None:
+        return vectors.copy()  # a view would keep its whole batch alive
+    if not vectors.shape[-2]:
+        return vectors.sum(-2)
+    return vectors.mean(-2) if pooling == "mean" else vectors.max(-2)
+
+
+def _groups(items: Iterable[tuple[list[str], Any]], budget: int) -> Iterator[list[tuple[list[str], Any]]]:
+    """Runs of items whose words, with one more for each sentence, just fill the budget."""
+    group, size = [], 0
+    for item in items:
+        group.append(item)
+        size += len(item[0]) + 1
+        if size >= budget:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _looks_like_words(sentences: Sequence[Sentence]) -> bool:
+    return len(sentences) > 1 and all(isinstance(text, str) and len(text.split()) == 1 for text in sentences)

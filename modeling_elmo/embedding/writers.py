@@ -1,0 +1,102 @@
+"""Embedding files. Each writer takes one line of the input after another, and holds none of them."""
+
+import io
+import json
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import h5py
+import numpy as np
+
+from ..errors import ElmoError
+from ..files.reading import STANDARD_STREAM
+from .embedder import Embedding
+
+FORMAT_VERSION = 1
+FORMATS = {".h5": "hdf5", ".hdf5": "hdf5", ".jsonl": "jsonl", ".npy": "npy"}
+
+Results = Iterable[tuple[str, Embedding]]  # each line, with what became of it
+
+
+def format_of(output: str, pooling: str | None) -> str:
+    suffix = ".jsonl" if output == STANDARD_STREAM else Path(output).suffix.lower()
+    if suffix not in FORMATS:
+        raise ElmoError(
+            f"Cannot tell the format of {output}. End its name in {', '.join(FORMATS)}, or give - to print."
+        )
+    if suffix == ".npy" and pooling is None:
+        raise ElmoError(
+            f"{output} would be one array, which needs a vector a sentence. Add --pooling mean, or use .h5."
+        )
+    return FORMATS[suffix]
+
+
+def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_index: bool) -> None:
+    """AllenNLP's layout. What is ours goes into attributes, so that its readers find only the keys they know."""
+    # Writing through a Python file makes a full disk an ordinary OSError. 1.8's layout allows large attributes.
+    with (
+        path.open("w+b") as raw,
+        h5py.File(raw, "w", libver=("v108", "v108")) as file,
+        tempfile.TemporaryFile("w+", encoding="ascii", dir=path.parent) as index,
+    ):
+        _limit_metadata_cache(file)
+        file.attrs.update({"format_version": FORMAT_VERSION, **settings})
+        for number, (line, embedding) in enumerate(results):
+            dataset = file.create_dataset(str(number), data=embedding.vectors)
+            if "pooling" not in settings:
+                dataset.attrs.create("words", embedding.words, dtype=h5py.string_dtype())
+            if sentence_index:
+                index.write(f'{", " if number else ""}{json.dumps(line.strip())}: "{number}"')
+        if sentence_index:
+            index.seek(0)
+            file.create_dataset("sentence_to_index", (1,), dtype=h5py.string_dtype())[0] = f"{{{index.read()}}}"
+
+
+def _limit_metadata_cache(file: h5py.File) -> None:
+    """HDF5 lets this cache grow with the number of datasets, to many times its nominal 32 MB."""
+    config = file.id.get_mdc_config()
+    config.set_initial_size, config.initial_size, config.min_size, config.max_size = True, 1 << 20, 1 << 20, 1 << 20
+    file.id.set_mdc_config(config)
+
+
+def write_jsonl(path: Path | None, results: Results) -> None:
+    """One object a line, on standard output if there is no path."""
+    with _text_output(path) as file:
+        for number, (_, embedding) in enumerate(results):
+            record: dict[str, Any] = {"format_version": FORMAT_VERSION, "line": number, "words": embedding.words}
+            if embedding.offsets is not None:
+                record["offsets"] = embedding.offsets
+            # Nine decimals lose less than float32 does on vectors of this size, at half the length.
+            record["vectors"] = embedding.vectors.astype(np.float64).round(9).tolist()
+            file.write(json.dumps(record, separators=(",", ":")) + "\n")
+
+
+@contextmanager
+def _text_output(path: Path | None) -> Iterator[IO[str]]:
+    if path is None:
+        yield sys.stdout
+    else:
+        with path.open("w", encoding="ascii", newline="\n") as file:
+            yield file
+
+
+def write_npy(path: Path, results: Results, row_shape: tuple[int, ...]) -> None:
+    def header(rows: int) -> bytes:  # NumPy leaves room in it for the first axis to grow
+        buffer = io.BytesIO()
+        np.lib.format.write_array_header_1_0(
+            buffer, {"descr": "<f4", "fortran_order": False, "shape": (rows, *row_shape)}
+        )
+        return buffer.getvalue()
+
+    with path.open("wb") as file:
+        file.write(header(0))
+        rows = 0
+        for _, embedding in results:
+            file.write(embedding.vectors.astype("<f4").tobytes())
+            rows += 1
+        file.seek(0)
+        file.write(header(rows))

@@ -1,0 +1,19 @@
+"""The error that a user can mend."""
+
+import importlib
+from types import ModuleType
+
+
+class ElmoError(ValueError):
+    """Bad input: a file, a setting or an argument. The message names the cause and, where there is one, the cure."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise ElmoError(
+            f"{purpose} needs {module.partition('.')[0]}. "
+            f'In a clone of modeling-elmo, install it with: pip install ".[{extra}]"'
+        ) from error

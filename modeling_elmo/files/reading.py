@@ -1,0 +1,133 @@
+"""Open text files as people save them: any compression, Unicode form and line ending."""
+
+import bz2
+import codecs
+import gzip
+import io
+import json
+import lzma
+import re
+import sys
+import unicodedata
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from ..errors import ElmoError
+
+StrPath = str | PathLike[str]
+
+STANDARD_STREAM = "-"
+MAX_LINE_CHARACTERS = 1 << 24
+
+_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_NOT_TEXT = {b"PK\x03\x04": "a zip archive or an Office document", b"%PDF-": "a PDF", b"\x89HDF": "an HDF5 file"}
+_BYTE_ORDER_MARKS = {  # UTF-32's begins with UTF-16's, so it is tried first
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8",
+}
+
+# A decoder works on blocks, and its own error knows no line. This leaves a mark in the line instead.
+_UNDECODABLE = "\udcff"
+codecs.register_error("elmo-mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+
+
+def name_of(path: StrPath) -> str:
+    return "standard input" if path == STANDARD_STREAM else str(path)
+
+
+def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = True) -> Iterator[str]:
+    """The lines of a file, or of standard input for "-", without their ends and in NFC.
+
+    Only LF, CRLF and CR end a line. Compression and Unicode encodings are recognised from the content;
+    `encoding` is for the others.
+    """
+    name, number = name_of(path), 0
+    try:
+        with ExitStack() as stack:
+            text = _open_text(path, encoding, stack)
+            while line := text.readline(MAX_LINE_CHARACTERS + 1):
+                number += 1
+                line = line.removesuffix("\n").removeprefix("\ufeff")  # `cat` leaves marks inside a file
+                _check_line(line, f"{name}, line {number}", text.encoding)
+                yield unicodedata.normalize("NFC", line) if normalize else line
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise ElmoError(f"Cannot read {name}: {error.strerror.lower()}.") from error
+        raise ElmoError(f"{name} is damaged or cut short after line {number} ({error}). Fetch it again.") from error
+    except UnicodeError as error:
+        raise ElmoError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
+
+
+def read_json(path: StrPath) -> Any:
+    text = "\n".join(read_lines(path, normalize=False))
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        cause = diagnose(text[:200].encode()) or f"is not valid JSON: {error.msg} at line {error.lineno}"
+        raise ElmoError(f"{name_of(path)} {cause}.") from error
+    except RecursionError as error:
+        raise ElmoError(f"{name_of(path)} is nested too deeply to be read as JSON.") from error
+
+
+def diagnose(head: bytes) -> str | None:
+    """What a failed download really is, judged by its first bytes."""
+    start = head.lstrip().lower()
+    if not start:
+        return "is empty"
+    if start.startswith(b"version https://git-lfs"):
+        return "is a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository"
+    if start.startswith((b"<!doctype", b"<html", b"<?xml")):
+        return "is a web page, probably a server's error message. Download it again"
+    return None
+
+
+def _open_text(path: StrPath, encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
+    stream: Any
+    if path == STANDARD_STREAM:
+        stream = stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
+    else:
+        stream = stack.enter_context(Path(path).open("rb"))
+    for signature, decompress in _DECOMPRESSORS.items():
+        if re.match(signature, stream.peek(10)):
+            stream = stack.enter_context(decompress(stream))
+            break
+    head = stream.peek(1024)[:1024]
+    for signature, kind in _NOT_TEXT.items():
+        if head.startswith(signature):
+            raise ElmoError(f"{name_of(path)} is {kind}, not plain text. Unpack it or save it as text.")
+    try:
+        return stack.enter_context(io.TextIOWrapper(stream, _choose_encoding(head, encoding), errors="elmo-mark"))
+    except LookupError as error:
+        raise ElmoError(f"There is no text encoding named {encoding!r}. Try cp1252 or utf-16-le.") from error
+
+
+def _choose_encoding(head: bytes, given: str | None) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if head.startswith(mark):
+            return encoding
+    if given:
+        return given
+    even, odd = head[0::2].count(0), head[1::2].count(0)
+    if max(even, odd) > len(head) / 4 and min(even, odd) <= len(head) / 50:  # Latin text in UTF-16, with no mark
+        return "utf-16-be" if even > odd else "utf-16-le"
+    return "utf-8"
+
+
+def _check_line(line: str, place: str, encoding: str) -> None:
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise ElmoError(f"{place} has over {MAX_LINE_CHARACTERS:,} characters. Break it into shorter lines.")
+    if "\0" in line:
+        raise ElmoError(f"{place} has a NUL character. The file is not text, or needs --encoding, such as utf-16-le.")
+    if _UNDECODABLE in line:
+        raise ElmoError(f"{place} is not valid {encoding}. Name the file's encoding, as in --encoding cp1252.")

@@ -1,0 +1,76 @@
+"""Write every output whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import ElmoError
+from .reading import STANDARD_STREAM, StrPath
+
+DRAFT_PREFIX = ".elmo-partial-"
+_MOVED_LAST = "config.json"  # without it, a folder is not taken for a model
+
+
+@contextmanager
+def write_whole(path: StrPath, *, folder: bool = False, inputs: Iterable[StrPath] = ()) -> Iterator[Path]:
+    """Give a draft to write, which takes the name `path` only if the block ends well.
+
+    A path that cannot be written, or is one of `inputs`, is refused before the block starts. A draft
+    folder's files join those of a folder that exists already, and replace the ones of the same name.
+    """
+    target = Path(path).resolve()  # write through a link, not over it
+    _check_target(path, target, folder, inputs)
+    home = target if folder and target.is_dir() else target.parent
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+        drafts = Path(tempfile.mkdtemp(prefix=DRAFT_PREFIX, dir=home))
+    except OSError as error:
+        raise ElmoError(f"Cannot write {path}: {error.strerror} ({home}).") from error
+    try:
+        draft = drafts / target.name
+        if folder:
+            draft.mkdir()
+        yield draft
+        _publish(draft, target)
+    except OSError as error:
+        if error.errno is None or isinstance(error, BrokenPipeError):
+            raise
+        raise ElmoError(f"Cannot write {path}: {os.strerror(error.errno).lower()}.") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def write_text(path: StrPath, text: str) -> None:
+    with write_whole(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+def _check_target(path: StrPath, target: Path, folder: bool, inputs: Iterable[StrPath]) -> None:
+    if not target.exists():
+        return
+    if not (target.is_dir() if folder else target.is_file()):
+        raise ElmoError(f"Cannot write {path}: it exists, and is not a {'folder' if folder else 'regular file'}.")
+    for source in inputs:
+        if source == STANDARD_STREAM:
+            is_same = os.path.samestat(os.fstat(0), target.stat())
+        else:
+            is_same = Path(source).exists() and target.samefile(source)
+        if is_same:
+            raise ElmoError(f"{path} is both an input and the output. Choose another name for the output.")
+
+
+def _publish(draft: Path, target: Path) -> None:
+    for file in draft.rglob("*") if draft.is_dir() else [draft]:
+        if file.is_file():
+            with file.open("rb+") as written:
+                os.fsync(written.fileno())  # or a power cut could leave the name on an empty file
+    if target.is_dir():
+        for file in sorted(draft.iterdir(), key=lambda file: file.name == _MOVED_LAST):
+            file.replace(target / file.name)
+        return
+    if target.exists():
+        shutil.copymode(target, draft)
+    draft.replace(target)
