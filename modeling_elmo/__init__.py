@@ -14,6 +14,7 @@ __all__ = [
     "Embedder",
     "Embedding",
     "ScalarMix",
+    "Scorer",
     "convert",
 ]
 
@@ -38,3 +39,4 @@ if not _is_the_command():
     from .model.modeling_tagging import ElmoForTokenClassification
     from .model.scalar_mix import ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer
+    from .scoring import Scorer

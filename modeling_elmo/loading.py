@@ -1,9 +1,9 @@
-"""Load a model folder for the commands and the Embedder: all of its weights, or an error."""
+"""Model folders, as the commands and the Embedder load and save them: whole, or with an error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -13,6 +13,7 @@ from .errors import ElmoError
 from .files.reading import StrPath, diagnose, read_json
 from .model.configuration_elmo import ElmoConfig
 from .model.modeling_bilm import ElmoPreTrainedModel
+from .model.modeling_language import ElmoForLanguageModeling
 from .model.tokenization_elmo import ElmoTokenizer
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
@@ -20,17 +21,28 @@ Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 _HOW_TO_GET_ONE = "`elmo convert small elmo-small` fetches a published model, and `elmo pretrain` trains one."
 
 
-def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Model, ElmoTokenizer]:
+class NoSoftmaxError(ElmoError):
+    def __init__(self, path: StrPath) -> None:
+        super().__init__(
+            f"{path} has no softmax, so it can embed text but not predict words. `elmo pretrain --from` trains one."
+        )
+
+
+def load(kind: type[Model], path: StrPath | None) -> tuple[Model, ElmoTokenizer]:
     """A float32 model in evaluation mode and its tokenizer, from a folder or a Hub name."""
     if path is None:
         raise ElmoError(f"No model is bundled, so name one with --model or as the path. {_HOW_TO_GET_ONE}")
     _check_folder(path)
     try:
-        with quiet_transformers():
+        with _quiet_transformers():
+            if kind is ElmoForLanguageModeling and not ElmoConfig.from_pretrained(path).vocab_size:
+                raise NoSoftmaxError(path)
             model, report = kind.from_pretrained(
-                path, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+                path, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
             )
             tokenizer = ElmoTokenizer.from_pretrained(path)
+    except NoSoftmaxError:
+        raise
     except SafetensorError as error:
         weights = Path(path) / "model.safetensors"
         with weights.open("rb") as file:
@@ -41,10 +53,19 @@ def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Mode
         raise ElmoError(f"Cannot load {where}: {str(error).splitlines()[0]}") from error
 
     if "softmax.weight" in report["missing_keys"]:
-        raise ElmoError(f"{path} has no softmax, so it can embed text but not predict words.")
+        raise NoSoftmaxError(path)
     if faulty := sorted([*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])]):
         raise ElmoError(f"The weights in {path} don't fit its config.json: {faulty[0]} is missing or misshapen.")
     return model, tokenizer
+
+
+def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> None:
+    try:
+        with _quiet_transformers():
+            model.save_pretrained(folder)
+    except SafetensorError as error:
+        raise ElmoError(f"Cannot write the weights: {error}") from error
+    tokenizer.save_pretrained(folder)
 
 
 def _check_folder(path: StrPath) -> None:
@@ -72,7 +93,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 
 @contextmanager
-def quiet_transformers() -> Iterator[None]:
+def _quiet_transformers() -> Iterator[None]:
     """No progress bars and no load reports: callers check the outcome themselves."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -1,5 +1,6 @@
-"""Progress bars: on standard error, and only if that is a terminal."""
+"""What a command says while it works, on standard error. Bars show only on a terminal."""
 
+import sys
 from typing import Any
 
 from tqdm import tqdm
@@ -7,3 +8,8 @@ from tqdm import tqdm
 
 def progress_bar(description: str, unit: str, *, show: bool = True, **options: Any) -> tqdm:
     return tqdm(desc=description, unit=unit, dynamic_ncols=True, disable=None if show else True, **options)
+
+
+def say(message: str) -> None:
+    """Print a line without breaking a bar."""
+    tqdm.write(message, sys.stderr)

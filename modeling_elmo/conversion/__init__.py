@@ -37,4 +37,4 @@ def convert(
     with write_whole(output_dir, folder=True) as draft:
         if is_published:
             path = fetch_published(name, base_url)
-        allenai.read(path, options and Path(options) or None, vocab and Path(vocab) or None).save(draft)
+        allenai.read(path, (options and Path(options)) or None, (vocab and Path(vocab)) or None).save(draft)

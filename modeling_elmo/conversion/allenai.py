@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from ..errors import ElmoError
-from ..files.reading import diagnose, read_json, read_lines
+from ..files.reading import diagnose, read_json
+from ..files.vocabulary import read_vocabulary
 from ..model.configuration_elmo import ElmoConfig
 from ..model.tokenization_elmo import BOS, EOS, UNK
 from .checkpoint import Checkpoint
@@ -25,7 +26,7 @@ def read(source: Path, options: Path | None, vocab: Path | None) -> Checkpoint:
     rows: list[int] = []
     if "softmax/W" in tensors.unread or "embedding" in tensors.unread:
         vocab = vocab or _only(_files(weights.parent, "*vocab*"), weights.parent, "vocabulary", "with --vocab")
-        words, rows = _read_vocabulary(vocab)
+        words, rows = _words_and_rows(vocab)
     config = _read_options(options, len(words))
 
     bilm = dict(_lstms(tensors, config))
@@ -127,16 +128,13 @@ def _read_options(path: Path, vocab_size: int) -> ElmoConfig:
         raise ElmoError(f"{path}: {error}") from error
 
 
-def _read_vocabulary(path: Path) -> tuple[list[str], list[int]]:
+def _words_and_rows(path: Path) -> tuple[list[str], list[int]]:
     """The words with the three markers first, and the row that each has in the source's tensors."""
-    listed = [word for line in read_lines(path, normalize=False) if (word := line.strip()) != "!!!MAXTERMID"]
+    listed = read_vocabulary(path)
     rows = {word: row for row, word in enumerate(listed)}
     for marker in (BOS, EOS, UNK):
         if marker not in rows:
             raise ElmoError(f"{path} is not a bilm-tf vocabulary: it has no line {marker}.")
-    if len(rows) < len(listed):
-        twice = next(word for row, word in enumerate(listed) if rows[word] != row)
-        raise ElmoError(f"{path} lists {twice!r} twice. Rename one of them, so that each row has its own word.")
     words = list(dict.fromkeys([BOS, EOS, UNK, *listed]))
     return words, [rows[word] for word in words]
 

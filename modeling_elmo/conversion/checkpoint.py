@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ..loading import quiet_transformers
+from ..loading import save
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_bilm import ElmoModel
 from ..model.modeling_language import ElmoForLanguageModeling
@@ -28,6 +28,5 @@ class Checkpoint:
         model.base_model.load_state_dict(start_state | weights, assign=True)
         if isinstance(model, ElmoForLanguageModeling):
             model.softmax.load_state_dict(self.softmax, assign=True)
-        with quiet_transformers():
-            model.save_pretrained(folder)
-        ElmoTokenizer(self.words, max_characters_per_token=self.config.max_characters_per_token).save_pretrained(folder)
+        tokenizer = ElmoTokenizer(self.words, max_characters_per_token=self.config.max_characters_per_token)
+        save(model, tokenizer, folder)

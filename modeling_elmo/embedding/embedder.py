@@ -2,26 +2,27 @@
 
 import copy
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
+from ..batching import by_budget
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..loading import choose_device, load
 from ..model.encoder import ElmoState
 from ..model.modeling_bilm import ElmoModel
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..sentences import Sentence, check_sentences, words_of
 from .precision import fix_weights
 from .word_cache import WordCache
 
-Sentence = str | Sequence[str]
 Layers = str | int | Sequence[float]
 
 POOLINGS = ("mean", "max")
@@ -95,11 +96,6 @@ class Embedder:
             layers: "average", "top", "all", a layer's index, or a weight for each layer, used as given.
             pooling: "mean" or "max" over the words, which removes the T axis. An empty sentence gives zeros.
         """
-        if isinstance(sentences, list | tuple) and _looks_like_words(sentences):
-            raise ElmoError(
-                f"{list(sentences[:4])!r:.60} looks like the words of one sentence. For that, pass [words]. "
-                "If each word is a sentence of its own, pass [[word] for word in words]."
-            )
         return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
 
     def stream(
@@ -111,15 +107,14 @@ class Embedder:
     def _stream(
         self, sentences: Iterable[Sentence], layers: Layers, pooling: str | None, with_offsets: bool
     ) -> Iterator[Embedding]:
-        if isinstance(sentences, str | bytes):
-            raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
+        check_sentences(sentences)
         if pooling is not None and pooling not in POOLINGS:
             raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
         weights = layer_weights(layers, self.config.num_hidden_layers + 1)
 
         def results() -> Iterator[Embedding]:
             split = (self._split(sentence, with_offsets) for sentence in sentences)
-            for group in _groups(split, _READ_AHEAD_WORDS):
+            for group in by_budget(split, _READ_AHEAD_WORDS, _cost):
                 vectors = self._embed_group([words for words, _ in group], weights, pooling)
                 yield from (Embedding(array, *rest) for array, rest in zip(vectors, group, strict=True))
                 del vectors  # before the next group's are made
@@ -127,13 +122,8 @@ class Embedder:
         return results()
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
-        if isinstance(sentence, str):
-            return self.tokenizer.tokenize(sentence), self.tokenizer._offsets(sentence) if with_offsets else None
-        if isinstance(sentence, Iterable) and not isinstance(sentence, Mapping | set):
-            words = list(sentence)
-            if all(isinstance(word, str) for word in words):
-                return words, None
-        raise TypeError(f"A sentence is a string or a list of strings, but got {sentence!r:.80}.")
+        offsets = self.tokenizer._offsets(sentence) if with_offsets and isinstance(sentence, str) else None
+        return words_of(sentence, self.tokenizer), offsets
 
     @torch.inference_mode()
     def _embed_group(
@@ -146,7 +136,7 @@ class Embedder:
         arrays = {}
         with self._lock, torch.autocast(self._device.type, enabled=False):
             vectors = self._cache(list(places))
-            for batch in _groups(by_length, _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)):
+            for batch in by_budget(by_length, _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS), _cost):
                 lengths = [len(words) for words, _ in batch]
                 ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
                 used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
@@ -199,18 +189,5 @@ def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:
     return vectors.mean(-2) if pooling == "mean" else vectors.max(-2)
 
 
-def _groups(items: Iterable[tuple[list[str], Any]], budget: int) -> Iterator[list[tuple[list[str], Any]]]:
-    """Runs of items whose words, with one more for each sentence, just fill the budget."""
-    group, size = [], 0
-    for item in items:
-        group.append(item)
-        size += len(item[0]) + 1
-        if size >= budget:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def _looks_like_words(sentences: Sequence[Sentence]) -> bool:
-    return len(sentences) > 1 and all(isinstance(text, str) and len(text.split()) == 1 for text in sentences)
+def _cost(item: tuple[list[str], object]) -> int:
+    return len(item[0]) + 1  # so that a run of empty sentences ends too

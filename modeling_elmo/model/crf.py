@@ -9,7 +9,6 @@ from transformers import initialization as init
 
 from .modeling_bilm import IGNORED
 
-
 _FORBIDDEN = -1e6  # finite, so that gradients are
 _MARGIN = 1e-4
 _SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")

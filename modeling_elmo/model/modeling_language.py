@@ -15,7 +15,6 @@ from .linear import Linear, linear
 from .modeling_bilm import IGNORED, ElmoModel, ElmoPreTrainedModel
 from .packing import pad
 
-
 _PIECE_ROWS, _PIECE_WORDS = 512, 4096  # the logits that exist at any one time
 
 

@@ -1,0 +1,13 @@
+"""The arguments that several commands take."""
+
+from argparse import ArgumentParser
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub")
+    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU if there is one)")
+
+
+def add_text_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--pretokenized", action="store_true", help="the text is split already, at whitespace")
+    parser.add_argument("--encoding", help="such as cp1252 (UTF-8 and UTF-16 are recognised without it)")

@@ -1,0 +1,31 @@
+"""Turn AllenAI's options.json + HDF5 into a folder that AutoModel loads."""
+
+from argparse import ArgumentParser, Namespace
+
+EXAMPLES = """\
+  elmo convert small elmo-small
+  elmo convert downloads/my_weights.hdf5 my-elmo --options downloads/my.json"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a folder, a weights file, or small, medium, original or 5.5b")
+    parser.add_argument("output_dir", metavar="OUT_DIR")
+    parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")
+    parser.add_argument("--vocab", metavar="FILE", help="the vocabulary of a softmax or word embedding, likewise")
+    parser.add_argument("--base-url", metavar="URL", help="a mirror of the published files (or $ELMO_BASE_URL)")
+    parser.add_argument("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
+
+
+def run(args: Namespace) -> None:
+    from ..conversion import convert
+    from ..progress import say
+
+    convert(
+        args.source,
+        args.output_dir,
+        options=args.options,
+        vocab=args.vocab,
+        base_url=args.base_url,
+        overwrite=args.overwrite,
+    )
+    say(f"Wrote {args.output_dir}")

@@ -1,0 +1,55 @@
+"""Embed a text that has a sentence on each line."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import tee
+
+from .arguments import add_model, add_text_options
+
+EXAMPLES = """\
+  elmo embed sentences.txt vectors.h5 --model elmo-small --layers all
+  elmo embed reviews.txt.gz vectors.npy --model elmo-small --pooling mean"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("input", metavar="INPUT", help="a text file, perhaps compressed, or - for standard input")
+    parser.add_argument("output", metavar="OUTPUT", help=".h5, .hdf5, .jsonl, .npy, or - to print JSON Lines")
+    add_model(parser)
+    parser.add_argument("--layers", default="average", metavar="all|top|average|N", help="default: average")
+    parser.add_argument("--pooling", choices=["mean", "max"], help="give one vector for each sentence")
+    parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16 or float16")
+    parser.add_argument("--forget-sentences", action="store_true", help="leave sentence_to_index out of an HDF5 file")
+    add_text_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..embedding import writers
+    from ..embedding.embedder import Embedder, Embedding
+    from ..files.reading import STANDARD_STREAM, read_lines
+    from ..files.writing import write_whole
+    from ..progress import progress_bar
+
+    kind = writers.format_of(args.output, args.pooling)
+    layers = int(args.layers) if args.layers.removeprefix("-").isdecimal() else args.layers
+    output = nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=[args.input])
+    with output as draft, progress_bar("Embedding", " lines") as bar:
+        embedder = Embedder.from_pretrained(args.model, device=args.device, precision=args.precision)
+        lines, texts = tee(read_lines(args.input, args.encoding))
+        embeddings = embedder.stream(
+            map(str.split, texts) if args.pretokenized else texts, layers, pooling=args.pooling
+        )
+
+        def results() -> Iterator[tuple[str, Embedding]]:
+            for result in zip(lines, embeddings, strict=True):
+                yield result
+                bar.update()
+
+        if draft is None or kind == "jsonl":
+            writers.write_jsonl(draft, results())
+        elif kind == "npy":
+            (empty,) = embedder.embed([[]], layers, pooling=args.pooling)
+            writers.write_npy(draft, results(), empty.shape)
+        else:
+            settings = {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {})
+            writers.write_hdf5(draft, results(), settings, sentence_index=not args.forget_sentences)

@@ -1,0 +1,49 @@
+"""Score a text that has a sentence on each line, by the full softmax."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from ..errors import ElmoError
+from .arguments import add_model, add_text_options
+
+EXAMPLES = """\
+  elmo perplexity valid.txt --model my-elmo
+  elmo perplexity drafts.txt --model my-elmo --by word --likeliest 3"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a text file, perhaps compressed, or - for standard input")
+    add_model(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON; with --by, an object for each line")
+    parser.add_argument("--by", choices=["sentence", "word"], help="print natural log-probabilities, not one summary")
+    parser.add_argument(
+        "--likeliest", type=int, default=0, metavar="N", help="with --by word: what each direction expected"
+    )
+    add_text_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..files.reading import name_of, read_lines
+    from ..progress import progress_bar
+    from ..scoring import Perplexity, Scorer
+    from . import score_tables
+
+    if args.likeliest < 0 or (args.likeliest and args.by != "word"):
+        raise ElmoError("--likeliest takes a number above 0, and goes with --by word.")
+    scorer = Scorer.from_pretrained(args.model, device=args.device)
+    lines = read_lines(args.file, args.encoding)
+    scores = scorer.score(map(str.split, lines) if args.pretokenized else lines)
+    if args.by:
+        for number, score in enumerate(scores):
+            expected = scorer.likeliest(score.words, args.likeliest) if args.likeliest else None
+            record = score_tables.record(number, score, args.by, expected)
+            print(json.dumps(record) if args.json else score_tables.rows(record, with_header=not number))
+        return
+
+    with progress_bar("Scoring", " lines", iterable=scores) as bar:
+        result = Perplexity.of(bar, name_of(args.file))
+    if args.json:
+        print(json.dumps(result._asdict()))
+    else:
+        print(f"Perplexity {result.mean:.1f} (forward {result.forward:.1f}, backward {result.backward:.1f})")
+        print(f"{result.tokens:,} predictions in each direction; {result.unknown_rate:.1%} of the words are unknown")

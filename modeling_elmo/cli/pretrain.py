@@ -1,0 +1,81 @@
+"""Train a biLM on text that has a sentence on each line."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from ..errors import ElmoError
+from .arguments import add_text_options
+
+EXAMPLES = """\
+  elmo pretrain --train corpus/ --valid valid.txt --output-dir my-elmo
+  elmo pretrain --from my-elmo --train notes.txt.gz --output-dir tuned-elmo
+  accelerate launch --config_file configuration/accelerate/many_gpus.yaml -m modeling_elmo pretrain \\
+      --config configuration/pretrain/original.yaml --train 'corpus/*.gz' --output-dir big-elmo"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--train",
+        nargs="+",
+        required=True,
+        metavar="FILES",
+        help="files, folders, patterns, or datasets:NAME[:CONFIG[:SPLIT]]",
+    )
+    add("--output-dir", required=True, type=Path, metavar="DIR")
+    add("--valid", metavar="FILE", help="text to score as training goes on")
+    add("--size", metavar="NAME", help="mini (the default), small, medium, original or 5.5b")
+    add("--config", metavar="YAML", help="a recipe; the flags here override it")
+    add("--max-steps", type=int, metavar="N", help="default: one epoch")
+    add("--save-steps", type=int, metavar="N")
+    add("--seed", type=int, metavar="N")
+    add("--from", dest="start_from", metavar="MODEL", help="go on training this model on new text")
+    add("--vocab", metavar="FILE", help="the softmax's words, one a line (default: the text's most frequent)")
+    add("--column", default="text", help="of a data set (default: text)")
+    add("--report-to", nargs="+", metavar="TRACKER", help="Accelerate's trackers, such as tensorboard or wandb")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR, if it has one")
+    again.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
+    add_text_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..files.reading import STANDARD_STREAM
+    from ..files.vocabulary import read_vocabulary
+    from ..pretraining.run import pretrain
+    from ..pretraining.sources import Text, expand
+
+    if args.valid == STANDARD_STREAM:
+        raise ElmoError("--valid is read many times, so it cannot be standard input.")
+    if args.start_from and Path(args.start_from).resolve().is_relative_to(args.output_dir.resolve()):
+        raise ElmoError(f"--from {args.start_from} would be overwritten. Choose another --output-dir.")
+    train = Text(expand(args.train, args.output_dir), args.encoding, args.column)
+    valid = (
+        Text(expand([args.valid], args.output_dir), args.encoding, args.column, "validation") if args.valid else None
+    )
+    pretrain(
+        train,
+        valid,
+        args.output_dir,
+        _settings(args),
+        words=read_vocabulary(args.vocab, args.encoding) if args.vocab else None,
+        start_from=args.start_from,
+        resume=args.resume,
+        overwrite=args.overwrite,
+        trackers=args.report_to,
+    )
+
+
+def _settings(args: Namespace) -> dict[str, Any]:
+    from ..files.settings import read_settings
+    from ..pretraining.recipe import Recipe
+
+    settings = read_settings(args.config) if args.config else {}
+    try:
+        Recipe.of(settings)
+    except ElmoError as error:
+        raise ElmoError(f"{args.config}: {error}") from error
+    flags = {name: getattr(args, name) for name in ("size", "max_steps", "save_steps", "seed")}
+    flags["pretokenized"] = args.pretokenized or None
+    return settings | {name: value for name, value in flags.items() if value is not None}

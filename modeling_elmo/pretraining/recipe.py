@@ -1,0 +1,111 @@
+"""Every choice that decides what a pre-training run makes."""
+
+import inspect
+import math
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from ..errors import ElmoError
+from ..files.settings import check_keys
+from ..model.configuration_elmo import PRESETS, ElmoConfig
+from ..model.splitting import WORD_PATTERNS
+
+# These may change when a run is resumed. Any other would make it a different run.
+ADJUSTABLE = (
+    "max_steps",
+    "epochs",
+    "micro_batch_words",
+    "save_steps",
+    "keep_checkpoints",
+    "eval_steps",
+    "eval_sentences",
+    "log_steps",
+)
+
+_CHOICES = {"size": PRESETS, "splitter": WORD_PATTERNS, "optimizer": ("adam", "adagrad")}
+_MAY_BE_ZERO = ("seed", "warmup_steps", "decay_share", "softmax_only_share", "weight_decay")
+_SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """docs/pretraining.md explains each setting."""
+
+    size: str = "mini"
+    model: dict[str, Any] = field(default_factory=dict)  # changes to the size's `ElmoConfig`
+    splitter: str = "moses"
+    pretokenized: bool = False
+    vocab_size: int = 30_000
+    min_count: int = 2
+
+    epochs: float = 1.0
+    max_steps: int | None = None  # in place of `epochs`
+    batch_words: int = 1024  # of one update, over all processes
+    micro_batch_words: int = 4096  # of one forward pass
+    sorted_batches: int = 1
+    window: int = 128
+    negatives: int = 1024
+    seed: int = 0
+
+    optimizer: str = "adam"
+    learning_rate: float | None = None
+    warmup_steps: int = 50
+    decay_share: float = 0.5
+    weight_decay: float = 0.0
+    max_grad_norm: float = 1.0
+    loss_scale: float = 1.0
+    softmax_only_share: float = 0.2
+
+    save_steps: int = 1000
+    keep_checkpoints: int = 3
+    eval_steps: int = 1000
+    eval_sentences: int = 1000
+    log_steps: int = 50
+
+    @classmethod
+    def of(cls, settings: dict[str, Any]) -> Self:
+        check_keys(settings, [setting.name for setting in fields(cls)])
+        return cls(**settings)
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            if expected := self._fault(setting.name, setting.type):
+                raise ElmoError(f"{setting.name} must be {expected}, but is {getattr(self, setting.name)!r}.")
+        if self.vocab_size < 4:
+            raise ElmoError(f"vocab_size must be at least 4, as it includes three markers, but is {self.vocab_size}.")
+        check_keys(self.model, [name for name in inspect.get_annotations(ElmoConfig) if name not in _SET_BY_THE_RUN])
+        self.config(self.vocab_size)
+
+    def _fault(self, name: str, kind: Any) -> str | None:
+        """What the setting should have been, if it is not."""
+        value = getattr(self, name)
+        if name in _CHOICES:
+            return None if value in list(_CHOICES[name]) else f"one of {', '.join(_CHOICES[name])}"
+        if name == "model":
+            return None if isinstance(value, dict) else "a block of `name: value` lines"
+        if kind is bool:
+            return None if isinstance(value, bool) else "true or false"
+        if value is None and isinstance(None, kind):
+            return None
+        is_whole = not isinstance(0.5, kind)
+        if type(value) not in ((int,) if is_whole else (int, float)) or not math.isfinite(value):
+            return "a whole number" if is_whole else "a number"
+        if name.endswith("_share") and value > 1:
+            return "at most 1"
+        if name in _MAY_BE_ZERO:
+            return None if value >= 0 else "at least 0"
+        return None if value > 0 else "above 0"
+
+    def config(self, vocab_size: int) -> ElmoConfig:
+        try:
+            return ElmoConfig.from_preset(self.size, **self.model, vocab_size=vocab_size)
+        except ValueError as error:
+            raise ElmoError(f"model: {error}") from error
+
+    def check_continues(self, earlier: Self) -> None:
+        for name, value in asdict(self).items():
+            if name not in ADJUSTABLE and value != getattr(earlier, name):
+                raise ElmoError(
+                    f"This run began with {name} = {getattr(earlier, name)!r}, so it cannot be resumed with {value!r}. "
+                    "To train on with other settings, start a new run with --from."
+                )

@@ -1,0 +1,178 @@
+"""A pre-training run from start to end: check, prepare, train, write the model."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import broadcast_object_list
+from filelock import FileLock, Timeout
+
+from ..errors import ElmoError
+from ..files.writing import write_whole
+from ..loading import load, save
+from ..model.modeling_language import ElmoForLanguageModeling
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..progress import say
+from ..scoring import Perplexity
+from . import checkpoints, starting_point
+from .checkpoints import Progress
+from .corpus import Corpus, prepare
+from .learner import Learner
+from .loop import Loop
+from .recipe import Recipe
+from .report import Metrics, model_card
+from .sources import Text
+
+_CORPUS = ".corpus"
+_LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus
+
+
+def pretrain(
+    train: Text,
+    valid: Text | None,
+    folder: Path,
+    settings: dict[str, Any],
+    *,
+    words: list[str] | None = None,
+    start_from: str | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    trackers: list[str] | None = None,
+) -> Perplexity | None:
+    """Train by the recipe that `settings` describe. Returns the validation score, on the main process."""
+    with ExitStack() as stack:
+        accelerator = stack.enter_context(_accelerator(folder, trackers or []))
+        with _main_process_only(accelerator) as is_main:
+            if is_main:
+                _claim(folder, stack, resume, overwrite)
+                if valid is not None and not sum(bool(line.strip()) for line in valid.lines()):
+                    raise ElmoError(f"There are no words in {', '.join(valid.sources)}.")
+
+        if resume and (found := checkpoints.find(folder)):
+            learner, corpus, progress = _resume(found[-1], train, settings, accelerator)
+        else:
+            learner, corpus, progress = _begin(folder, train, settings, words, start_from, accelerator)
+        if is_main:
+            say(f"Resuming from step {progress.step}" if progress.step else f"Training on {corpus.words:,} words")
+            if not progress.step:
+                checkpoints.remove(checkpoints.find(folder))  # with --overwrite, and only now that all is ready
+        accelerator.init_trackers("logs", {name: str(value) for name, value in asdict(learner.recipe).items()})
+
+        loop = Loop(learner, corpus, valid, progress, Metrics(folder, accelerator, progress.step), folder)
+        loop.run()
+        if not is_main:
+            return None
+        score = loop.validate()
+        loop.metrics.plot()
+        with write_whole(folder, folder=True) as draft:
+            save(learner.model, learner.tokenizer, draft)
+            card = model_card(learner.model, learner.recipe, train, valid, corpus, progress, score)
+            (draft / "README.md").write_text(card, encoding="utf-8")
+        shutil.rmtree(folder / _CORPUS, ignore_errors=True)  # the folder may get uploaded, and the text must not
+        return score
+
+
+def _begin(
+    folder: Path,
+    train: Text,
+    settings: dict[str, Any],
+    words: list[str] | None,
+    start_from: str | None,
+    accelerator: Accelerator,
+) -> tuple[Learner, Corpus, Progress]:
+    recipe, trained = Recipe.of(settings), None
+    if start_from is None:
+        width = recipe.config(recipe.vocab_size).max_characters_per_token
+        tokenizer = ElmoTokenizer(splitter=recipe.splitter, max_characters_per_token=width)
+    else:
+        if "size" in settings or "model" in settings:
+            raise ElmoError(
+                "The model of --from has its size already. Leave out --size, and size and model in the recipe."
+            )
+        trained, tokenizer = starting_point.load_trained(start_from)
+        if settings.get("splitter", tokenizer.splitter) != tokenizer.splitter:
+            tokenizer = ElmoTokenizer.from_pretrained(start_from, splitter=recipe.splitter)
+        recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
+    corpus = _corpus(train, tokenizer, recipe, folder, accelerator)
+    model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
+    counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
+    progress = Progress(corpus.digest, start_from, has_new_softmax=trained is not None and trained is not model)
+    return Learner(model, tokenizer, counts, recipe, accelerator), corpus, progress
+
+
+def _resume(
+    checkpoint: Path, train: Text, settings: dict[str, Any], accelerator: Accelerator
+) -> tuple[Learner, Corpus, Progress]:
+    earlier, progress = checkpoints.read_state(checkpoint)
+    recipe = Recipe.of({**earlier, **settings})
+    recipe.check_continues(Recipe.of(earlier))
+    model, tokenizer = load(ElmoForLanguageModeling, checkpoint)
+    corpus = _corpus(train, tokenizer, recipe, checkpoint.parent, accelerator)
+    if corpus.digest != progress.corpus_digest:
+        raise ElmoError(f"The training text is not what {checkpoint} was trained on. For new text, use --from.")
+    counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
+    learner = Learner(model, tokenizer, counts, recipe, accelerator)
+    checkpoints.restore(checkpoint, learner)
+    return learner, corpus, progress
+
+
+def _corpus(train: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path, accelerator: Accelerator) -> Corpus:
+    with _main_process_only(accelerator) as is_main:
+        if is_main:
+            prepare(train, tokenizer, recipe, folder / _CORPUS)
+    if not (folder / _CORPUS).is_dir():
+        raise ElmoError(f"This machine cannot see {folder}. All machines of a run must share that folder.")
+    return Corpus(folder / _CORPUS)
+
+
+def _claim(folder: Path, stack: ExitStack, resume: bool, overwrite: bool) -> None:
+    """Make sure that the run destroys nothing unasked, and that it has the folder to itself."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(folder / ".lock", timeout=0))
+    except Timeout as error:
+        raise ElmoError(f"Another run is writing to {folder}.") from error
+    except OSError as error:
+        raise ElmoError(f"Cannot write to {folder}: {error.strerror}.") from error
+    if checkpoints.find(folder):
+        if not (resume or overwrite):
+            raise ElmoError(
+                f"{folder} holds a run already. Add --resume to go on with it, or --overwrite to replace it."
+            )
+    elif not overwrite and (taken := [name for name in ("config.json", "README.md") if (folder / name).exists()]):
+        raise ElmoError(f"{folder} has a {taken[0]} and no checkpoint. Choose another folder, or add --overwrite.")
+    checkpoints.remove_drafts(folder)
+
+
+@contextmanager
+def _accelerator(folder: Path, trackers: list[str]) -> Iterator[Accelerator]:
+    cpu = not torch.accelerator.is_available() or os.environ.get("ACCELERATE_USE_CPU", "").lower() == "true"
+    group = InitProcessGroupKwargs(backend=None, timeout=_LONGEST_WAIT)
+    try:
+        accelerator = Accelerator(cpu=cpu, log_with=trackers or None, project_dir=folder, kwargs_handlers=[group])
+    except ValueError as error:
+        raise ElmoError(f"Accelerate refuses these settings: {error}") from error
+    if len(accelerator.log_with) < len(set(trackers)):
+        raise ElmoError(f"Not all of the trackers {', '.join(trackers)} are installed. Install them with pip.")
+    yield accelerator
+    accelerator.end_training()
+
+
+@contextmanager
+def _main_process_only(accelerator: Accelerator) -> Iterator[bool]:
+    """Wait for the main process to finish the block. If it meets bad input, all processes stop."""
+    message = None
+    try:
+        yield accelerator.is_main_process
+    except ElmoError as error:
+        message = str(error)
+    (message,) = broadcast_object_list([message])
+    if message is not None:
+        raise ElmoError(message)

@@ -1,0 +1,71 @@
+"""A softmax whose cost doesn't depend on the size of the vocabulary."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..model.linear import linear
+
+
+class Sampler:
+    """Draws the words that stand for the whole vocabulary in one step's denominators.
+
+    The words lie on a line, each as long as its count to the power 3/4, and the draw is a comb of
+    evenly spaced points. So frequent words are always drawn, and no word counts twice.
+    """
+
+    def __init__(self, counts: Tensor, negatives: int) -> None:
+        self.negatives = negatives
+        lengths = (counts.double() + 1) ** 0.75
+        lengths *= negatives / lengths.sum()
+        self.ends = lengths.cumsum(0)
+        self.log_chances = lengths.clamp(max=1).log().float()
+
+    def draw(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """Sorted word ids, and the log of the chance that each had of being drawn."""
+        size = len(self.ends)
+        if size <= 2 * self.negatives:  # the full softmax
+            return torch.arange(size), torch.zeros(size)
+        comb = torch.arange(self.negatives) + torch.rand(1, dtype=torch.float64, generator=generator)
+        words = torch.searchsorted(self.ends, comb).clamp(max=size - 1).unique_consecutive()
+        return words, self.log_chances[words]
+
+
+class SampledSoftmax:
+    """One step's softmax: a small copy of the rows that its targets and its drawn words need.
+
+    All processes make the same copy, so its gradient is summed across them like any dense one.
+    """
+
+    def __init__(self, softmax: nn.Linear, all_targets: Tensor, drawn: Tensor, log_chances: Tensor) -> None:
+        device = softmax.weight.device
+        self.softmax, self.drawn, self.log_chances = softmax, drawn.to(device), log_chances.to(device)
+        self.words = torch.cat([all_targets, drawn]).unique().to(device)
+        self.weight = softmax.weight.detach().index_select(0, self.words).requires_grad_()
+        self.bias = softmax.bias.detach().index_select(0, self.words).requires_grad_()
+
+    def loss(self, contexts: Tensor, targets: Tensor) -> Tensor:
+        """The summed negative log-likelihood of (N,) targets, from (N, P) contexts.
+
+        The denominator is the target's own term, as it is, plus each other drawn word's, divided by the
+        chance of drawing it. Its expectation is the full softmax's denominator.
+        """
+        rows = torch.searchsorted(self.words, targets)
+        own = (contexts * self.weight.index_select(0, rows)).sum(1) + self.bias.index_select(0, rows)
+
+        # A target that was drawn takes over its own column. The others take a spare one at the end.
+        drawn_rows = torch.searchsorted(self.words, self.drawn)
+        weight = F.pad(self.weight.index_select(0, drawn_rows), (0, 0, 0, 1))
+        bias = F.pad(self.bias.index_select(0, drawn_rows) - self.log_chances, (0, 1), value=-1e4)
+        columns = torch.searchsorted(self.drawn, targets).clamp(max=len(self.drawn) - 1)
+        columns = torch.where(self.drawn[columns] == targets, columns, len(self.drawn))
+        logits = linear(contexts, weight, bias).float().scatter(1, columns[:, None], own[:, None].float())
+        return F.cross_entropy(logits, columns, reduction="sum")
+
+    def hand_over_gradients(self) -> None:
+        """Give the whole softmax the gradients of the copy, as sparse tensors."""
+        for whole, part in ((self.softmax.weight, self.weight), (self.softmax.bias, self.bias)):
+            assert part.grad is not None
+            whole.grad = torch.sparse_coo_tensor(
+                self.words[None], part.grad, whole.shape, is_coalesced=True, check_invariants=False
+            )

@@ -1,0 +1,64 @@
+"""The model that a new run starts from: a fresh one, or a trained one with or without its softmax."""
+
+import torch
+from torch import Tensor
+
+from ..errors import ElmoError
+from ..loading import NoSoftmaxError, load
+from ..model.modeling_bilm import ElmoModel
+from ..model.modeling_language import ElmoForLanguageModeling
+from ..model.tokenization_elmo import BOS, BOS_ID, EOS, EOS_ID, PAD, UNK, UNK_ID, ElmoTokenizer
+from .corpus import Corpus
+from .recipe import Recipe
+
+Trained = ElmoForLanguageModeling | ElmoModel
+
+
+def load_trained(path: str) -> tuple[Trained, ElmoTokenizer]:
+    try:
+        return load(ElmoForLanguageModeling, path)
+    except NoSoftmaxError:
+        return load(ElmoModel, path)
+
+
+def build(
+    trained: Trained | None, tokenizer: ElmoTokenizer, words: list[str] | None, corpus: Corpus, recipe: Recipe
+) -> tuple[ElmoForLanguageModeling, ElmoTokenizer]:
+    """A model with a softmax, and a tokenizer like the given one that knows exactly the softmax's words."""
+    if trained is not None and trained.config.vocab_size:
+        if words is not None:
+            raise ElmoError("The model of --from has a vocabulary already. Leave out --vocab.")
+        words = list(tokenizer.convert_ids_to_tokens(list(range(trained.config.vocab_size))))
+    elif words is None:
+        frequent = [word for word, count in corpus.counts.items() if count >= recipe.min_count and word != PAD]
+        frequent.sort(key=lambda word: (-corpus.counts[word], word))
+        words = list(dict.fromkeys([BOS, EOS, UNK, *frequent]))[: recipe.vocab_size]
+    words = list(dict.fromkeys([BOS, EOS, UNK, *words]))
+    tokenizer = ElmoTokenizer(
+        words, tokenizer.splitter, tokenizer.max_characters_per_token, tokenizer.init_kwargs["alphabet"]
+    )
+    if isinstance(trained, ElmoForLanguageModeling):
+        return trained, tokenizer
+
+    torch.manual_seed(recipe.seed)  # all processes start alike
+    if trained is None:
+        model = ElmoForLanguageModeling(recipe.config(len(words)))
+    else:
+        trained.config.vocab_size = len(words)
+        model = ElmoForLanguageModeling(trained.config)
+        model.elmo = trained
+    # The model starts as the unigram model, and spends no steps on finding it.
+    counts = word_counts(corpus, tokenizer, len(words)) + 1
+    with torch.no_grad():
+        model.softmax.weight.mul_(0.1)
+        model.softmax.bias.copy_((counts / counts.sum()).log())
+    return model, tokenizer
+
+
+def word_counts(corpus: Corpus, tokenizer: ElmoTokenizer, vocab_size: int) -> Tensor:
+    """How often each word id is a target, as a mean of the two directions."""
+    ids = torch.tensor(tokenizer._look_up(corpus.counts))
+    counts = ids.bincount(torch.tensor(list(corpus.counts.values()), dtype=torch.float64), minlength=vocab_size)
+    counts[UNK_ID] += corpus.words - counts.sum()
+    counts[[BOS_ID, EOS_ID]] = corpus.sentences / 2
+    return counts
