@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--layers", default="average", metavar="all|top|average|N", help="default: average")
     parser.add_argument("--pooling", choices=["mean", "max"], help="give one vector for each sentence")
-    parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16 or float16")
+    parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16, float16 or int8")
     parser.add_argument("--forget-sentences", action="store_true", help="leave sentence_to_index out of an HDF5 file")
     add_text_options(parser)
 

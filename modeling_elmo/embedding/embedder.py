@@ -20,7 +20,7 @@ from ..model.encoder import ElmoState
 from ..model.modeling_bilm import ElmoModel
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
 from ..sentences import Sentence, check_sentences, words_of
-from .precision import fix_weights
+from .precision import computing_in, fix_weights
 from .word_cache import WordCache
 
 Layers = str | int | Sequence[float]
@@ -48,7 +48,7 @@ class Embedder:
     Args:
         model: An `ElmoModel`, or a head whose biLM is taken.
         device: Where to compute; by default a GPU if there is one.
-        precision: "float32", "bfloat16" or "float16". The arrays are always float32.
+        precision: "float32", "bfloat16", "float16" or, on a CPU, "int8". The arrays are always float32.
     """
 
     def __init__(
@@ -76,13 +76,13 @@ class Embedder:
     def _adopt(
         self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
     ) -> None:
-        self.config, self.tokenizer = model.config, tokenizer
+        self.config, self.tokenizer, self._precision = model.config, tokenizer, precision
         self._model, self._device, self._lock = model, choose_device(device), threading.Lock()
         fix_weights(model, self._device, precision)
 
         # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
         ids = torch.tensor([BOS_ID, EOS_ID], device=self._device)
-        with torch.autocast(self._device.type, enabled=False):
+        with computing_in(precision, self._device):
             boundaries = model.token_encoder(tokenizer._speller.boundaries.to(self._device), ids)
             self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
         self._cache = WordCache(self._encode_words, _CACHE_WORDS, like=boundaries)
@@ -134,7 +134,7 @@ class Embedder:
         places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
         by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
         arrays = {}
-        with self._lock, torch.autocast(self._device.type, enabled=False):
+        with self._lock, computing_in(self._precision, self._device):
             vectors = self._cache(list(places))
             for batch in by_budget(by_length, _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS), _cost):
                 lengths = [len(words) for words, _ in batch]

@@ -20,11 +20,14 @@ _HAS_ONEDNN = (
     and torch.backends.mkldnn.is_available()
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
+_ONEDNN_TYPES = [torch.float32] if _HAS_ONEDNN else []
+if _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    _ONEDNN_TYPES.append(torch.bfloat16)  # for its packed weights
 _LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
 
 
 def suits_onednn(weight: Tensor) -> bool:
-    return _HAS_ONEDNN and weight.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.enabled
+    return weight.is_cpu and weight.dtype in _ONEDNN_TYPES and torch.backends.mkldnn.enabled
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -49,6 +52,13 @@ def product_dtype(tensor: Tensor) -> torch.dtype:
     return tensor.dtype
 
 
+def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
+    """leftᵀ · right. oneDNN copies a transposed first factor, and autograd a transposed result: copy the least."""
+    if left.numel() <= right.numel() + left.shape[1] * right.shape[1]:
+        return multiply(left.T, right.T)
+    return multiply(right.T, left.T).T
+
+
 class _Multiply(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -63,15 +73,18 @@ class _Multiply(torch.autograd.Function):
         for_inputs, for_weight, for_bias = ctx.needs_input_grad
         return (
             multiply(grad, weight.T) if for_inputs else None,
-            multiply(inputs.T, grad.T).T if for_weight else None,  # the first factor is copied: the smaller one
+            _outer_sum(grad, inputs) if for_weight else None,
             grad.sum(0) if for_bias else None,
         )
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster library."""
-    if inputs.dim() != 2 or not suits_onednn(weight) or torch.is_autocast_enabled("cpu"):
+    if inputs.dim() != 2 or not suits_onednn(weight):
         return F.linear(inputs, weight, bias)
+    if torch.is_autocast_enabled("cpu"):
+        dtype = product_dtype(weight)
+        inputs, weight, bias = inputs.to(dtype), weight.to(dtype), None if bias is None else bias.to(dtype)
     return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
 
 

@@ -41,8 +41,8 @@ def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slic
 
 
 def _tanh_(values: Tensor) -> Tensor:
-    if values.is_cpu:  # where torch's tanh can take ten times as long as its sigmoid
-        return values.add_(values).sigmoid_().mul_(2).sub_(1)
+    if values.is_cpu and values.numel() > 4096:  # where torch's tanh can take ten times as long as its sigmoid
+        return values.add_(values).sigmoid_().add_(values).sub_(1)
     return values.tanh_()
 
 

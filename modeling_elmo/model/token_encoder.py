@@ -15,7 +15,7 @@ from .linear import Linear, linear
 # How many filter responses, and how many words' highway inputs, are computed at once.
 _RESPONSES = {"cpu": 1 << 20}
 _RESPONSES_ELSEWHERE = 1 << 27
-_WORDS = {"cpu": 512}
+_WORDS = {"cpu": 1024}
 _WORDS_ELSEWHERE = 16384
 
 

@@ -1,0 +1,66 @@
+"""A linear layer in 8-bit integers, run by ONNX Runtime."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..errors import import_extra
+from ..model.linear import Linear
+
+_LARGEST = 127
+_ZERO = 128
+
+
+class Int8Linear(nn.Module):
+    """Each row of the weights, and each row of the input, has its own scale.
+
+    So a sentence's rounding doesn't depend on its batch mates.
+    """
+
+    def __init__(self, layer: Linear) -> None:
+        super().__init__()
+        self.bias = layer.bias
+        self.session = _session(layer.weight)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        scales = inputs.abs().amax(1, keepdim=True).clamp_(min=1e-20).div_(_LARGEST)
+        integers = (inputs / scales).add_(_ZERO + 0.5).to(torch.uint8)
+        (products,) = self.session.run(None, {"inputs": integers.numpy()})
+        outputs = torch.from_numpy(products)
+        return outputs.mul_(scales) if self.bias is None else torch.addcmul(self.bias, outputs, scales, out=outputs)
+
+
+def _session(weight: Tensor) -> Any:
+    onnx, runtime = (import_extra(name, "int8", 'precision="int8"') for name in ("onnx", "onnxruntime"))
+    scales = weight.abs().amax(1).clamp(min=1e-20) / _LARGEST
+    integers, zero = (weight / scales[:, None]).round().T.contiguous(), torch.tensor(0, dtype=torch.int8)
+    if not has_vnni():  # without it, x86 sums unsigned-by-signed products in 16 bits, which overflow
+        integers, zero = integers + _ZERO, torch.tensor(_ZERO, dtype=torch.uint8)
+    constants = {
+        "weight": integers.to(zero.dtype),
+        "input_scale": torch.tensor(1.0),
+        "weight_scale": scales,
+        "input_zero": torch.tensor(_ZERO, dtype=torch.uint8),
+        "weight_zero": zero.repeat(len(scales)),
+    }
+    make, types = onnx.helper, onnx.TensorProto
+    graph = make.make_graph(
+        [make.make_node("MatMulIntegerToFloat", ["inputs", *constants], ["outputs"], domain="com.microsoft")],
+        "linear",
+        [make.make_tensor_value_info("inputs", types.UINT8, ["rows", weight.shape[1]])],
+        [make.make_tensor_value_info("outputs", types.FLOAT, ["rows", weight.shape[0]])],
+        [onnx.numpy_helper.from_array(tensor.numpy(), name) for name, tensor in constants.items()],
+    )
+    model = make.make_model(
+        graph, ir_version=9, opset_imports=[make.make_opsetid("", 17), make.make_opsetid("com.microsoft", 1)]
+    )
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # torch needs the cores in between
+    return runtime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
+
+
+def has_vnni() -> bool:
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"))
