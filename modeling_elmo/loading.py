@@ -18,6 +18,7 @@ from .model.tokenization_elmo import ElmoTokenizer
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
+_BILM_PARTS = ("token_encoder.", "encoder.")
 _HOW_TO_GET_ONE = "`elmo convert small elmo-small` fetches a published model, and `elmo pretrain` trains one."
 
 
@@ -54,8 +55,11 @@ def load(kind: type[Model], path: StrPath | None) -> tuple[Model, ElmoTokenizer]
 
     if "softmax.weight" in report["missing_keys"]:
         raise NoSoftmaxError(path)
-    if faulty := sorted([*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])]):
-        raise ElmoError(f"The weights in {path} don't fit its config.json: {faulty[0]} is missing or misshapen.")
+    left_over = [name for name in report["unexpected_keys"] if name.removeprefix("elmo.").startswith(_BILM_PARTS)]
+    if faulty := sorted([*report["missing_keys"], *left_over, *(name for name, *_ in report["mismatched_keys"])]):
+        raise ElmoError(
+            f"The weights in {path} don't fit its config.json: {faulty[0]} is missing, unused or misshapen."
+        )
     return model, tokenizer
 
 
@@ -77,6 +81,7 @@ def _check_folder(path: StrPath) -> None:
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
         if not (folder / name).is_file():
             raise ElmoError(f"{path} is not a model folder: it has no {name}. AllenAI's files need `elmo convert`.")
+        read_json(folder / name)
     config = read_json(folder / "config.json")
     if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
         raise ElmoError(f'{path} is not an ELMo model: its config.json lacks "model_type": "elmo".')

@@ -1,6 +1,7 @@
 """The arguments that several commands take."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -11,3 +12,7 @@ def add_model(parser: ArgumentParser) -> None:
 def add_text_options(parser: ArgumentParser) -> None:
     parser.add_argument("--pretokenized", action="store_true", help="the text is split already, at whitespace")
     parser.add_argument("--encoding", help="such as cp1252 (UTF-8 and UTF-16 are recognised without it)")
+
+
+def as_sentences(lines: Iterable[str], args: Namespace) -> Iterable[str | list[str]]:
+    return map(str.split, lines) if args.pretokenized else lines

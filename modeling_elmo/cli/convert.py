@@ -2,6 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from .arguments import add_text_options, as_sentences
+
 EXAMPLES = """\
   elmo convert small elmo-small
   elmo convert downloads/my_weights.hdf5 my-elmo --options downloads/my.json"""
@@ -13,11 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")
     parser.add_argument("--vocab", metavar="FILE", help="the vocabulary of a softmax or word embedding, likewise")
     parser.add_argument("--base-url", metavar="URL", help="a mirror of the published files (or $ELMO_BASE_URL)")
+    parser.add_argument("--warm-up", metavar="FILE", help="store the start state that this text leads to")
     parser.add_argument("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
+    add_text_options(parser)
 
 
 def run(args: Namespace) -> None:
     from ..conversion import convert
+    from ..files.reading import read_lines
     from ..progress import say
 
     convert(
@@ -26,6 +31,7 @@ def run(args: Namespace) -> None:
         options=args.options,
         vocab=args.vocab,
         base_url=args.base_url,
+        warm_up=as_sentences(read_lines(args.warm_up, args.encoding), args) if args.warm_up else None,
         overwrite=args.overwrite,
     )
     say(f"Wrote {args.output_dir}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import tee
 
-from .arguments import add_model, add_text_options
+from .arguments import add_model, add_text_options, as_sentences
 
 EXAMPLES = """\
   elmo embed sentences.txt vectors.h5 --model elmo-small --layers all
@@ -36,9 +36,7 @@ def run(args: Namespace) -> None:
     with output as draft, progress_bar("Embedding", " lines") as bar:
         embedder = Embedder.from_pretrained(args.model, device=args.device, precision=args.precision)
         lines, texts = tee(read_lines(args.input, args.encoding))
-        embeddings = embedder.stream(
-            map(str.split, texts) if args.pretokenized else texts, layers, pooling=args.pooling
-        )
+        embeddings = embedder.stream(as_sentences(texts, args), layers, pooling=args.pooling)
 
         def results() -> Iterator[tuple[str, Embedding]]:
             for result in zip(lines, embeddings, strict=True):

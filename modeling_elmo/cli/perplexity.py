@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from ..errors import ElmoError
-from .arguments import add_model, add_text_options
+from .arguments import add_model, add_text_options, as_sentences
 
 EXAMPLES = """\
   elmo perplexity valid.txt --model my-elmo
@@ -31,8 +31,7 @@ def run(args: Namespace) -> None:
     if args.likeliest < 0 or (args.likeliest and args.by != "word"):
         raise ElmoError("--likeliest takes a number above 0, and goes with --by word.")
     scorer = Scorer.from_pretrained(args.model, device=args.device)
-    lines = read_lines(args.file, args.encoding)
-    scores = scorer.score(map(str.split, lines) if args.pretokenized else lines)
+    scores = scorer.score(as_sentences(read_lines(args.file, args.encoding), args))
     if args.by:
         for number, score in enumerate(scores):
             expected = scorer.likeliest(score.words, args.likeliest) if args.likeliest else None

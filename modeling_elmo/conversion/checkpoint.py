@@ -1,12 +1,11 @@
 """What every converter yields: a model in this package's names and layouts, still in memory."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..loading import save
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_bilm import ElmoModel
 from ..model.modeling_language import ElmoForLanguageModeling
@@ -20,7 +19,7 @@ class Checkpoint:
     softmax: dict[str, Tensor] = field(default_factory=dict)  # weight and bias, if the source has them
     words: list[str] = field(default_factory=list)
 
-    def save(self, folder: Path) -> None:
+    def build(self) -> tuple[Any, ElmoTokenizer]:
         with torch.device("meta"):
             model = ElmoForLanguageModeling(self.config) if self.softmax else ElmoModel(self.config)
         start_state = {name: torch.zeros(buffer.shape) for name, buffer in model.base_model.named_buffers()}
@@ -29,4 +28,4 @@ class Checkpoint:
         if isinstance(model, ElmoForLanguageModeling):
             model.softmax.load_state_dict(self.softmax, assign=True)
         tokenizer = ElmoTokenizer(self.words, max_characters_per_token=self.config.max_characters_per_token)
-        save(model, tokenizer, folder)
+        return model, tokenizer

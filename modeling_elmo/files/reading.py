@@ -13,7 +13,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
@@ -93,11 +92,8 @@ def diagnose(head: bytes) -> str | None:
 
 
 def _open_text(path: StrPath, encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
-    stream: Any
-    if path == STANDARD_STREAM:
-        stream = stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
-    else:
-        stream = stack.enter_context(Path(path).open("rb"))
+    stream: Any = sys.stdin.fileno() if path == STANDARD_STREAM else path
+    stream = stack.enter_context(open(stream, "rb", closefd=path != STANDARD_STREAM))  # noqa: SIM115
     for signature, decompress in _DECOMPRESSORS.items():
         if re.match(signature, stream.peek(10)):
             stream = stack.enter_context(decompress(stream))

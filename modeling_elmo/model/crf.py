@@ -11,7 +11,7 @@ from .modeling_bilm import IGNORED
 
 _FORBIDDEN = -1e6  # finite, so that gradients are
 _MARGIN = 1e-4
-_SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
+SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
 
 
 def legal_moves(tags: Sequence[str]) -> list[list[bool]]:
@@ -20,10 +20,10 @@ def legal_moves(tags: Sequence[str]) -> list[list[bool]]:
     Tags are read as IOB2, or as BIOES/BILOU if some close a span. Others, such as parts of speech,
     may come in any order.
     """
-    matches = [_SPAN_TAG.fullmatch(tag) for tag in tags]
+    matches = [SPAN_TAG.fullmatch(tag) for tag in tags]
     if not all(match or tag == "O" for match, tag in zip(matches, tags, strict=True)):
         return [[True] * (len(tags) + 1) for _ in range(len(tags) + 1)]
-    parts = [match.groups() if match else ("O", None) for match in [*matches, None]]
+    parts = [(match[1], match[2]) if match else ("O", None) for match in [*matches, None]]
     must_close = any(mark in "EL" for mark, _ in parts)
 
     def is_legal(before: tuple[str, str | None], after: tuple[str, str | None]) -> bool:

@@ -69,7 +69,8 @@ class Encoder(nn.Module):
             tokens, slots = packing.tokens[direction], packing.slots[direction]
             layers = [words.index_select(0, index[direction])]
             # The first LSTM gets distinct words, so that it weighs each only once.
-            inputs, picks = words, index[direction][tokens]
+            inputs = words
+            picks: Tensor | None = index[direction][tokens]
             for depth, lstm in enumerate(stack):
                 if dropout_masks is not None:
                     inputs = inputs if picks is None else inputs.index_select(0, picks)

@@ -27,7 +27,7 @@ _LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs
 
 
 def suits_onednn(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype in _ONEDNN_TYPES and torch.backends.mkldnn.enabled
+    return weight.is_cpu and weight.dtype in _ONEDNN_TYPES and bool(torch.backends.mkldnn.enabled)
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -47,7 +47,7 @@ def pack(weight: Tensor) -> Tensor:
 def product_dtype(tensor: Tensor) -> torch.dtype:
     """The type in which products with this tensor are computed: autocast's, where that is on."""
     device = tensor.device.type
-    if torch.is_autocast_enabled(device) and tensor.dtype != torch.float64:
+    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device) and tensor.dtype != torch.float64:
         return torch.get_autocast_dtype(device)
     return tensor.dtype
 

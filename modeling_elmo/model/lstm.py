@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -56,8 +57,8 @@ class Lstm(nn.Module):
             run = partial(checkpoint, run, use_reentrant=False)
         return run(inputs if index is None else inputs.index_select(0, index), batch_sizes, hidden, cell)
 
-    def _weights(self, like: Tensor, dtype: torch.dtype) -> list[Tensor | None]:
-        """W, b, U and V of the equations in `recurrence`."""
+    def _weights(self, like: Tensor, dtype: torch.dtype) -> list[Any]:
+        """W, b, U and V of the equations in `recurrence`. V is None without a projection."""
         w, b = weight_and_bias(self.from_input, like)
         u, _ = weight_and_bias(self.from_hidden, like)
         v = None if self.projection is None else weight_and_bias(self.projection, like)[0]
@@ -98,7 +99,6 @@ class Lstm(nn.Module):
         cuDNN has one type for products and cell, so everything takes the cell's.
         """
         w, b, u, v = self._weights(inputs, cell.dtype)
-        assert w is not None and b is not None and u is not None
         weights = [w, u, b, torch.zeros_like(b), *(() if v is None else (v,))]
         rows = batch_sizes[0]
         with torch.autocast(inputs.device.type, enabled=False), warnings.catch_warnings():

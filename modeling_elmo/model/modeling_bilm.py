@@ -52,6 +52,18 @@ class ElmoPreTrainedModel(PreTrainedModel):
         config.check()  # `from_pretrained` changes settings after the config is built
         super().__init__(config)
 
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(*args, **kwargs)
+        (loaded[0] if isinstance(loaded, tuple) else loaded)._finish_loading()
+        return loaded
+
+    def _finish_loading(self) -> None:
+        # Weights are mapped from the file at any alignment, and that changes the last bit of MKL's products.
+        for weight in self.parameters():
+            if weight.is_cpu and weight.data_ptr() % 64:
+                weight.data = weight.data.clone()
+
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
         reset = getattr(module, "reset_parameters", None)

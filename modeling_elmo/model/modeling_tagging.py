@@ -32,19 +32,16 @@ class ElmoForTokenClassification(ElmoPreTrainedModel):
         if config.tagger == "bilstm":
             self.bilstm = BiLstm(size, config.tagger_hidden_size, config.tagger_num_layers, config.tagger_dropout)
             size = 2 * config.tagger_hidden_size
-        self.classifier = Linear(size, config.num_labels, gain=0.1)
-        names: Any = config.id2label
-        self.crf = Crf([names[i] for i in range(config.num_labels)]) if config.use_crf else None
+        tags = [tag for _, tag in sorted((int(i), tag) for i, tag in (config.id2label or {}).items())]
+        self.classifier = Linear(size, len(tags), gain=0.1)
+        self.crf = Crf(tags) if config.use_crf else None
         self.post_init()
         self.freeze_bilm(config.freeze_bilm)
 
-    @classmethod
-    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
-        loaded = super().from_pretrained(*args, **kwargs)
-        model = loaded[0] if isinstance(loaded, tuple) else loaded
-        if model.config.freeze_bilm and not model._hf_peft_config_loaded:
-            model.freeze_bilm()  # loading makes new parameters, which all want gradients
-        return loaded
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        if self.config.freeze_bilm and not self._hf_peft_config_loaded:
+            self.freeze_bilm()  # loading makes new parameters, which all want gradients
 
     def freeze_bilm(self, frozen: bool = True) -> None:
         """Stop the biLM's weights from training or, with False, let them. The choice is saved with the model."""

@@ -44,14 +44,16 @@ class CharacterCnn(nn.Module):
         width = char_ids.shape[1]
         char_ids = F.pad(char_ids, (0, self.widest - 1))
         budget = _RESPONSES.get(char_ids.device.type, _RESPONSES_ELSEWHERE) // len(kernel)
+        # Thousands of small gradients add up in a character's row, which half precision would round away.
+        embedding = self.embedding.to(torch.promote_types(kernel.dtype, torch.float32))
 
         pooled, start = [], 0
         while start < len(lengths):
             # The filler is pooled over too. All windows past a word's end are alike, so one stands for them.
             windows = min(lengths[start] + 1, width)
             ids = char_ids[start : start + max(1, budget // windows), : windows + self.widest - 1]
-            inputs = F.embedding(ids.unfold(1, self.widest, 1), self.embedding).view(len(ids) * windows, -1)
-            responses = linear(inputs, kernel).view(len(ids), windows, -1)
+            inputs = F.embedding(ids.unfold(1, self.widest, 1), embedding).view(len(ids) * windows, -1)
+            responses = linear(inputs.to(kernel.dtype), kernel).view(len(ids), windows, -1)
             if windows + self.widest - 1 > width:
                 responses = responses.masked_fill(self._overhangs(windows, width), -torch.inf)
             pooled.append(responses.amax(1))

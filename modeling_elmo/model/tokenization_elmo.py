@@ -36,7 +36,8 @@ class ElmoTokenizer(TokenizersBackend):
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}
     model_input_names = ["input_ids", "attention_mask", "char_ids"]
-    model = WordPiece
+    model: Any = WordPiece
+    _tokenizer: Any
 
     def __init__(
         self,
@@ -82,7 +83,7 @@ class ElmoTokenizer(TokenizersBackend):
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
     ) -> list[str]:
         """The words of a string, as the model reads them, whether or not they are in the vocabulary."""
-        words = []
+        words: list[str] = []
         for part in (text,) if pair is None else (text, pair):
             normal = self._tokenizer.normalizer.normalize_str(_encodable(part))
             found = [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
@@ -103,7 +104,7 @@ class ElmoTokenizer(TokenizersBackend):
         ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(_encodable(word)) for word in words)
         return [UNK_ID if i is None else i for i in ids]
 
-    def _add_tokens(self, new_tokens: list[str | AddedToken], special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
         # New words join the vocabulary proper. As "added tokens" they would match inside longer words.
         new = dict.fromkeys(word for word in map(str, new_tokens) if self._tokenizer.token_to_id(word) is None)
         if new:
@@ -126,10 +127,12 @@ class ElmoTokenizer(TokenizersBackend):
         if not examples:
             return self._empty_batch(return_tensors)
 
-        clean = [[_for_backend(part) for part in example] for example in examples]
+        clean: Any = [
+            _for_backend(parts[0]) if len(parts) == 1 else tuple(map(_for_backend, parts)) for parts in examples
+        ]
         batch = TokenizersBackend._encode_plus(
             self._without_splitting() if is_split_into_words else self,
-            [example[0] if len(example) == 1 else tuple(example) for example in clean],
+            clean,
             is_split_into_words=is_split_into_words,
             **{**kwargs, "split_special_tokens": True},
         )
@@ -192,11 +195,11 @@ class ElmoTokenizer(TokenizersBackend):
         arrays = {key: torch.zeros(shape, dtype=torch.long).numpy() for key, shape in shapes.items()}
         return BatchEncoding(arrays if return_tensors else {key: [] for key in shapes}, tensor_type=return_tensors)
 
-    def _pad(self, encoded_inputs: Any, *args: Any, padding_side: str | None = None, **kwargs: Any) -> Any:
-        padded = super()._pad(encoded_inputs, *args, **kwargs, padding_side=padding_side)
+    def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        padded = super()._pad(encoded_inputs, *args, **kwargs)
         if "char_ids" in padded:
             length, given = len(padded["input_ids"]), len(padded["char_ids"])
-            start = length - given if (padding_side or self.padding_side) == "left" else 0
+            start = length - given if (kwargs.get("padding_side") or self.padding_side) == "left" else 0
             rows = torch.full((length, self._speller.width), PADDING).numpy()
             if given:
                 rows[start : start + given] = padded["char_ids"]

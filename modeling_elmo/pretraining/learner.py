@@ -17,10 +17,10 @@ from ..batching import by_budget
 from ..model.encoder import ElmoState
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..windows import Window, windows
 from .corpus import Batch
 from .recipe import Recipe
 from .sampled_softmax import SampledSoftmax, Sampler
-from .windows import Window, windows
 
 
 class Learner:

@@ -93,9 +93,7 @@ class Loop:
         sentences = islice(filter(None, map(split, self.valid.lines())), most_sentences)
         score = Scorer(self.learner.model, self.learner.tokenizer).perplexity(sentences)
         self.metrics.log(self.progress.step, forward=score.forward, backward=score.backward, tokens=score.tokens)
-        say(
-            f"Step {self.progress.step}: validation perplexity {score.forward:.1f} forward, {score.backward:.1f} backward"
-        )
+        say(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
         return score
 
     def _agree(self, received: list[int]) -> int:

@@ -22,7 +22,7 @@ ADJUSTABLE = (
     "log_steps",
 )
 
-_CHOICES = {"size": PRESETS, "splitter": WORD_PATTERNS, "optimizer": ("adam", "adagrad")}
+_CHOICES = {"size": list(PRESETS), "splitter": list(WORD_PATTERNS), "optimizer": ["adam", "adagrad"]}
 _MAY_BE_ZERO = ("seed", "warmup_steps", "decay_share", "softmax_only_share", "weight_decay")
 _SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version")
 
@@ -80,7 +80,7 @@ class Recipe:
         """What the setting should have been, if it is not."""
         value = getattr(self, name)
         if name in _CHOICES:
-            return None if value in list(_CHOICES[name]) else f"one of {', '.join(_CHOICES[name])}"
+            return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
         if name == "model":
             return None if isinstance(value, dict) else "a block of `name: value` lines"
         if kind is bool:

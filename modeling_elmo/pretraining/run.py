@@ -60,8 +60,11 @@ def pretrain(
         else:
             learner, corpus, progress = _begin(folder, train, settings, words, start_from, accelerator)
         if is_main:
-            say(f"Resuming from step {progress.step}" if progress.step else f"Training on {corpus.words:,} words")
-            if not progress.step:
+            processes = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
+            say(f"Training on {corpus.words:,} words{processes}")
+            if progress.step:
+                say(f"Resuming from step {progress.step}")
+            else:
                 checkpoints.remove(checkpoints.find(folder))  # with --overwrite, and only now that all is ready
         accelerator.init_trackers("logs", {name: str(value) for name, value in asdict(learner.recipe).items()})
 

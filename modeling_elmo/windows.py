@@ -1,4 +1,4 @@
-"""Turn sentences into the tensors of a forward pass, cutting long ones into windows."""
+"""Sentences as a biLM reads them in training: without the closing marker, and long ones in windows."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from .model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
 
 
 class Window(NamedTuple):

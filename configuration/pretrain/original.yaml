@@ -1,0 +1,14 @@
+# The published original size, with bilm-tf's training settings for the One Billion Word Benchmark.
+size: original
+vocab_size: 793471
+epochs: 10
+batch_words: 7680 # 3 GPUs, 128 rows, 20 steps
+negatives: 8192
+optimizer: adagrad
+learning_rate: 0.2
+warmup_steps: 0
+decay_share: 0
+loss_scale: 10 # bilm-tf multiplies the mean of the two directions by its 20 steps
+max_grad_norm: 10
+save_steps: 5000
+eval_steps: 5000
