@@ -1,0 +1,104 @@
+import os
+import random
+import sys
+from pathlib import Path
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # no test may reach the Hub, or any other host
+
+import pytest
+from hypothesis import settings
+from plain_elmo import write_random
+from transformers import AutoModel, AutoTokenizer
+
+import modeling_elmo
+from modeling_elmo.cli import main
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+TINY_RECIPE = """
+model: {cell_size: 32, projection_size: 16, char_filters: [[1, 8], [2, 8], [3, 16]]}
+batch_words: 128
+negatives: 8
+learning_rate: 2e-2
+warmup_steps: 5
+log_steps: 5
+"""
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(os.environ.get("ELMO_SHARED_DIR", ROOT.parent / "shared"))
+    if not (folder / "data").is_dir():
+        pytest.skip("needs the reference data: set ELMO_SHARED_DIR")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def peers(shared):
+    """Makes `allennlp_peer` and `random_weights` importable."""
+    sys.path.append(str(shared / "peers"))
+    return shared / "peers"
+
+
+@pytest.fixture(scope="session")
+def allenai_dir(tmp_path_factory):
+    return write_random(tmp_path_factory.mktemp("allenai"))
+
+
+@pytest.fixture(scope="session")
+def model_dir(allenai_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("converted")
+    modeling_elmo.convert(allenai_dir, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tokenizer(model_dir):
+    return AutoTokenizer.from_pretrained(model_dir)
+
+
+@pytest.fixture(scope="session")
+def model(model_dir):
+    """Shared between tests: load another to change it."""
+    return AutoModel.from_pretrained(model_dir)
+
+
+@pytest.fixture
+def elmo(capsys):
+    """Run the command in this process. Gives standard output, or with fails=True the one-line message."""
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        out, run.stderr = capsys.readouterr()
+        assert status == int(fails), run.stderr
+        return run.stderr.splitlines()[-1] if fails else out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """A tiny recipe, and text in a language where an animal decides its sound and its food."""
+    folder, rng = tmp_path_factory.mktemp("toy"), random.Random(0)
+    facts = ["cat purrs at fish", "dog barks at bones", "cow moos at grass", "owl hoots at mice", "bee hums at roses"]
+
+    def sentence():
+        clauses = [f"the {rng.choice(['old', 'young', 'shy'])} {rng.choice(facts)}" for _ in range(rng.randint(1, 3))]
+        return " and ".join(clauses) + " .\n"
+
+    for name, count in (("train", 600), ("valid", 40)):
+        (folder / f"{name}.txt").write_text("".join(sentence() for _ in range(count)))
+    (folder / "recipe.yaml").write_text(TINY_RECIPE)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_dir(toy, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    arguments = ["--train", toy / "train.txt", "--valid", toy / "valid.txt", "--config", toy / "recipe.yaml"]
+    assert main(["pretrain", *map(str, arguments), "--output-dir", str(folder), "--max-steps", "150"]) == 0
+    return folder

@@ -1,0 +1,91 @@
+import json
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from running import assert_close
+from transformers import AutoModel, AutoModelForPreTraining, AutoTokenizer
+
+
+@pytest.fixture
+def source(allenai_dir, tmp_path):
+    return shutil.copytree(allenai_dir, tmp_path / "source")
+
+
+def test_a_folder_and_a_weights_file_give_the_same_versioned_model(elmo, source, model_dir, tmp_path):
+    (source / "options.json").rename(tmp_path / "other.json")
+    assert "no options.json" in elmo("convert", source, tmp_path / "out", fails=True)
+    elmo("convert", source / "weights.hdf5", tmp_path / "out", "--options", tmp_path / "other.json")
+    assert (tmp_path / "out/model.safetensors").read_bytes() == (model_dir / "model.safetensors").read_bytes()
+    assert json.loads((tmp_path / "out/config.json").read_text())["format_version"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("CNN_high_2/b_carry", np.zeros(20), "has no use for: CNN_high_2/b_carry"),
+        ("CNN_proj/b_proj", None, "lacks CNN_proj/b_proj"),
+        ("CNN_proj/b_proj", np.zeros(9), "has shape (9,), but"),
+        ("CNN_proj/b_proj", np.full(8, np.nan), "not finite"),
+    ],
+)
+def test_unknown_missing_and_misshapen_tensors_are_errors(elmo, source, name, value, message, tmp_path):
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        file.pop(name, None)
+        if value is not None:
+            file[name] = value
+    assert message in elmo("convert", source, tmp_path / "out", fails=True)
+    assert [file.name for file in tmp_path.iterdir()] == ["source"]
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "message"),
+    [
+        ("weights.hdf5", lambda data: data[:5000], "cut short"),
+        ("weights.hdf5", lambda _: b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
+        ("weights.hdf5", lambda _: b"<!DOCTYPE html><p>404", "web page"),
+        ("options.json", lambda _: b"<html>", "web page"),
+        ("options.json", lambda _: b"{}", "lacks the key 'lstm'"),
+        ("options.json", lambda _: b"[]", "wrong form"),
+        ("options.json", lambda data: b'{"bidirectional": false,' + data[1:], "one-direction"),
+        ("options.json", lambda data: data.replace(b'"dim": 24', b'"dim": 32'), "belong together"),
+    ],
+)
+def test_spoilt_files_are_named_for_what_they_are(elmo, source, name, spoil, message, tmp_path):
+    (source / name).write_bytes(spoil((source / name).read_bytes()))
+    error = elmo("convert", source, tmp_path / "out", fails=True)
+    assert name in error
+    assert message in error
+
+
+def test_softmax_rows_stay_with_their_words(elmo, source, tmp_path):
+    words = ["</S>", "<S>", "<UNK>", "the"]
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        file["softmax/W"], file["softmax/b"] = np.eye(4, 8), np.arange(4.0)
+    assert "--vocab" in elmo("convert", source, tmp_path / "out", fails=True)
+    (source / "vocab.txt").write_text("\n".join([*words, "!!!MAXTERMID"]))
+    elmo("convert", source, tmp_path / "out")
+    ids = AutoTokenizer.from_pretrained(tmp_path / "out").convert_tokens_to_ids(words)
+    softmax = AutoModelForPreTraining.from_pretrained(tmp_path / "out").softmax
+    assert_close([softmax.weight[ids], softmax.bias[ids]], [np.eye(4, 8), np.arange(4)])
+
+
+def test_nothing_is_overwritten_unasked(elmo, source, tmp_path):
+    assert "--overwrite" in elmo("convert", source, source, fails=True)
+    elmo("convert", source, source, "--overwrite")
+    assert {"weights.hdf5", "config.json"} <= {file.name for file in source.iterdir()}
+    assert "small, medium" in elmo("convert", "smol", tmp_path / "out", fails=True)
+
+
+def test_warm_up_stores_the_state_after_text_read_as_in_training(elmo, source, model, tokenizer, tmp_path):
+    (tmp_path / "warm.txt").write_text("\n")
+    assert "no words" in elmo("convert", source, tmp_path / "out", "--warm-up", tmp_path / "warm.txt", fails=True)
+    (tmp_path / "warm.txt").write_text("Warm up.\n")
+    elmo("convert", source, tmp_path / "out", "--warm-up", tmp_path / "warm.txt")
+    encoder = AutoModel.from_pretrained(tmp_path / "out").encoder
+    marked = tokenizer("Warm up.", return_tensors="pt")["char_ids"]
+    for direction, read in enumerate((marked[:, :-1], marked[:, 1:])):  # the closing marker was only a target
+        state = model(char_ids=read.repeat(1, 4, 1), return_state=True).state
+        assert_close(encoder.start_hidden[:, direction], state.hidden[:, direction, 0])
+        assert_close(encoder.start_cell[:, direction], state.cell[:, direction, 0])

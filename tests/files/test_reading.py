@@ -1,0 +1,91 @@
+import bz2
+import gzip
+import lzma
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from modeling_elmo import ElmoError
+from modeling_elmo.files import reading
+from modeling_elmo.files.reading import read_json, read_lines
+from modeling_elmo.files.settings import read_settings
+from modeling_elmo.files.vocabulary import read_vocabulary
+
+lines = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0\ufeff")), max_size=5)
+
+
+@given(
+    lines=lines,
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+    compress=st.sampled_from([bytes, gzip.compress, bz2.compress, lzma.compress]),
+    last_end=st.booleans(),
+)
+def test_every_way_of_saving_gives_the_same_lines(tmp_path_factory, lines, end, encoding, compress, last_end):
+    lines = ["first", *lines, "", "a\u2028b\x85c\x0cd", "café"]
+    path = tmp_path_factory.getbasetemp() / "a файл.txt"
+    path.write_bytes(compress(unicodedata.normalize("NFD", end.join(lines) + end * last_end).encode(encoding)))
+    assert list(read_lines(path)) == [unicodedata.normalize("NFC", line) for line in lines]
+
+
+@pytest.mark.parametrize(
+    ("saved", "given"), [("utf-16-le", None), ("utf-16-be", None), ("cp1252", "cp1252"), ("utf-8-sig", "cp1252")]
+)
+def test_encodings_without_a_mark_and_marks_against_the_flag(saved, given, tmp_path):
+    (tmp_path / "a").write_bytes("café au lait\n“tea”\n".encode(saved))
+    assert list(read_lines(tmp_path / "a", given)) == ["café au lait", "“tea”"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"fine\n" * 5000 + b"caf\xe9\n", "line 5001 is not valid utf-8.*--encoding"),
+        (b"some words\nand a \0 here\n", "line 2 has a NUL"),
+        (gzip.compress(bytes(range(32, 127)) * 9)[:-20], "cut short"),
+        (bz2.compress(b"words\n")[:-9] + b"x" * 9, "damaged"),
+        (b"PK\x03\x04rest", "zip archive"),
+        (b"ok\n" + b"x" * 201, "line 2 has over 200 characters"),
+    ],
+    ids=range(6),
+)
+def test_bad_files_are_named_with_their_fault(content, message, tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "MAX_LINE_CHARACTERS", 200)
+    (tmp_path / "bad.txt").write_bytes(content)
+    with pytest.raises(ElmoError, match=f"bad.txt.*{message}"):
+        list(read_lines(tmp_path / "bad.txt"))
+
+
+def test_missing_files_folders_and_unknown_encodings(tmp_path):
+    for path, encoding, message in [
+        (tmp_path / "no", None, "no such file"),
+        (tmp_path, None, "directory"),
+        (__file__, "x", "named 'x'"),
+    ]:
+        with pytest.raises(ElmoError, match=message):
+            list(read_lines(path, encoding))
+
+
+@pytest.mark.parametrize(
+    ("reader", "content", "message"),
+    [
+        (read_json, '{"a":\n1,,}', "line 2"),
+        (read_json, "", "is empty"),
+        (read_json, "[" * 100_000, "nested too deeply"),
+        (read_settings, "a: 1\na: 2", "line 2.*a is set twice"),
+        (read_settings, "- a", "name: value"),
+        (read_vocabulary, "a\nb\na", "line 3 repeats 'a' from line 1"),
+        (read_vocabulary, "the 512", "line 1 holds more than a word"),
+    ],
+    ids=range(7),
+)
+def test_structured_files_report_their_faults(reader, content, message, tmp_path):
+    (tmp_path / "a").write_text(content)
+    with pytest.raises(ElmoError, match=message):
+        reader(tmp_path / "a")
+
+
+def test_exponents_are_numbers_in_settings(tmp_path):
+    (tmp_path / "a").write_text("a: 1e-3\nb: 2.5E2\nc: 1e")
+    assert read_settings(tmp_path / "a") == {"a": 0.001, "b": 250, "c": "1e"}

@@ -1,0 +1,106 @@
+"""The loss, the windows and the order of the data."""
+
+import copy
+from collections import Counter
+from itertools import islice, takewhile
+
+import pytest
+import torch
+from accelerate import Accelerator
+from running import assert_close, encode
+from torch.nn import functional as F
+
+from modeling_elmo import ElmoForLanguageModeling, ElmoTokenizer
+from modeling_elmo.pretraining import corpus as corpus_module
+from modeling_elmo.pretraining.corpus import Corpus, Position, prepare
+from modeling_elmo.pretraining.learner import Learner
+from modeling_elmo.pretraining.recipe import Recipe
+from modeling_elmo.pretraining.sampled_softmax import SampledSoftmax, Sampler
+from modeling_elmo.pretraining.sources import Text
+
+BATCH = [list("abcabxcabd"), list("ccba"), list("d")]
+
+
+@pytest.mark.parametrize(("negatives", "tolerance"), [(100, 1e-5), (40, 0.02)])
+def test_the_sampled_loss_and_gradient_average_to_the_full_ones(negatives, tolerance):
+    torch.manual_seed(0)
+    counts = 1e5 / torch.arange(1, 201)
+    softmax, contexts = torch.nn.Linear(8, 200), torch.randn(30, 8, requires_grad=True)
+    softmax.bias.data = counts.log()
+    targets, sampler = torch.multinomial(counts, 30, replacement=True), Sampler(counts, negatives)
+    loss = F.cross_entropy(softmax(contexts), targets, reduction="sum")
+    expected = [loss, *torch.autograd.grad(loss, [contexts, softmax.weight, softmax.bias])]
+
+    draws = []
+    for seed in range(2000):
+        sampled = SampledSoftmax(softmax, targets, *sampler.draw(torch.Generator().manual_seed(seed)))
+        loss, contexts.grad = sampled.loss(contexts, targets), None
+        loss.backward()
+        sampled.hand_over_gradients()
+        assert len(softmax.weight.grad.values()) <= 2 * negatives + len(targets)
+        draws.append([loss.detach(), contexts.grad, softmax.weight.grad.to_dense(), softmax.bias.grad.to_dense()])
+    for samples, full in zip(zip(*draws, strict=True), expected, strict=True):
+        assert (torch.stack(samples).mean(0) - full).norm() / full.norm() < tolerance
+
+
+def learner(dropout=0.0, **settings):
+    torch.manual_seed(0)
+    model = {"cell_size": 16, "projection_size": 8, "char_filters": [[2, 8]], "lm_dropout": dropout}
+    recipe = Recipe(model=model, optimizer="adagrad", max_grad_norm=1e9, **settings)
+    model = ElmoForLanguageModeling(recipe.config(7))
+    return Learner(model, ElmoTokenizer(list("abcd")), torch.ones(7), recipe, Accelerator(cpu=True))
+
+
+def test_a_step_follows_the_gradient_of_the_models_own_loss():
+    ours = learner()
+    plain, batch = copy.deepcopy(ours.model), encode(ours.tokenizer, BATCH)
+    loss = plain(**batch, labels=batch["input_ids"]).loss
+    loss.backward()
+    torch.optim.Adagrad(plain.parameters(), 0.5, initial_accumulator_value=1).step()
+    assert ours.step(BATCH, 0, 0.5) == pytest.approx(loss.item() / 2)
+    assert_close(list(ours.model.parameters()), list(plain.parameters()))
+
+
+@pytest.mark.parametrize("window", [1, 3, 5, 10])
+def test_windows_carry_state_so_the_loss_is_the_whole_sentences(window):
+    assert learner(window=window).step(BATCH, 0, 0.1) == pytest.approx(learner().step(BATCH, 0, 0.1))
+
+
+def test_accumulation_changes_nothing_even_with_dropout():
+    whole, in_parts, without = (
+        learner(0.3, negatives=2),
+        learner(0.3, negatives=2, micro_batch_words=1),
+        learner(negatives=2),
+    )
+    for each in (whole, in_parts, without):
+        each.step(BATCH, 0, 0.5)
+    assert_close(list(in_parts.model.parameters()), list(whole.model.parameters()))
+    assert (whole.model.softmax.weight - without.model.softmax.weight).abs().max() > 1e-3
+
+
+def test_a_float16_scaler_is_undone_before_the_update():
+    plain, scaled = learner(), learner()
+    scaled.scaler = torch.amp.GradScaler("cpu")
+    for each in (plain, scaled):
+        each.step(BATCH, 0, 0.5)
+    assert_close(list(scaled.model.parameters()), list(plain.model.parameters()))
+
+
+def test_each_epoch_mixes_the_sources_and_reads_each_sentence_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus_module, "_BLOCK_WORDS", 12)
+    monkeypatch.setattr(corpus_module, "_POOL_BLOCKS", 10)
+    texts = {"a": [f"a {i} x" for i in range(300)], "empty": [], "b": [f"b {i}" for i in range(200)] + ["", " "]}
+    for name, lines in texts.items():
+        (tmp_path / name).write_text("\n".join(lines))
+    recipe = Recipe(batch_words=30, sorted_batches=2)
+    prepare(Text(tuple(str(tmp_path / name) for name in texts)), ElmoTokenizer(), recipe, tmp_path / "corpus")
+    corpus = Corpus(tmp_path / "corpus")
+    assert (corpus.words, corpus.sentences, corpus.counts["x"]) == (1300, 500, 300)
+
+    read = list(takewhile(lambda item: item[1].epoch < 2, corpus.batches(recipe, Position())))
+    epochs = [[" ".join(words) for batch, at in read if at.epoch == epoch for words in batch] for epoch in (0, 1)]
+    assert Counter(epochs[0]) == Counter(epochs[1]) == Counter(texts["a"] + texts["b"][:200])
+    assert epochs[0] != epochs[1]
+    assert {line[0] for line in epochs[0][:50]} == {line[0] for line in epochs[0][-50:]} == {"a", "b"}
+    for i, (_, position) in enumerate(read[:-2]):
+        assert list(islice(corpus.batches(recipe, position), 2)) == read[i + 1 : i + 3]

@@ -1,0 +1,219 @@
+import gzip
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModel, AutoTokenizer
+
+from modeling_elmo import Scorer
+from modeling_elmo.files.settings import read_settings
+from modeling_elmo.pretraining.recipe import Recipe
+
+KILLED_WHILE_SAVING = """
+import os, sys, torch
+from modeling_elmo.cli import main
+
+def save(state, file, calls=[], original=torch.save):
+    calls.append(file)
+    original(state, file) if len(calls) < 3 else os.kill(os.getpid(), 9)
+
+torch.save = save
+main(sys.argv[1:])
+"""
+
+
+@pytest.fixture
+def command(toy, tmp_path):
+    """The arguments of a run into a folder of this name, with more lines for the recipe."""
+
+    def arguments(name, *flags, recipe="", train=toy / "train.txt", base=(toy / "recipe.yaml").read_text()):  # noqa: B008
+        (tmp_path / "extra.yaml").write_text(recipe)
+        (tmp_path / "base.yaml").write_text(base)
+        settings = read_settings(tmp_path / "base.yaml") | read_settings(tmp_path / "extra.yaml")
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(settings))
+        paths = ["--train", train, "--config", tmp_path / f"{name}.yaml", "--output-dir", tmp_path / name]
+        return ["pretrain", *map(str, [*paths, *flags])]
+
+    return arguments
+
+
+def assert_same_weights(first, second, tolerance=0):
+    weights = (load_file(folder / "model.safetensors") for folder in (first, second))
+    torch.testing.assert_close(*weights, atol=tolerance, rtol=0)
+
+
+def records(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def test_a_run_learns_and_ends_as_a_model_folder(trained_dir, toy):
+    counts = Counter((toy / "train.txt").read_text().replace("\n", " </S> ").split())
+    valid = (toy / "valid.txt").read_text()
+    unigram = np.exp(-np.mean([np.log(counts[w] / counts.total()) for w in valid.replace("\n", " </S> ").split()]))
+    score = Scorer.from_pretrained(trained_dir).perplexity(valid.splitlines())
+    assert max(score.forward, score.backward) < unigram / 5
+
+    assert AutoModel.from_pretrained(trained_dir).config.vocab_size == len(counts) + 2
+    assert AutoTokenizer.from_pretrained(trained_dir).convert_ids_to_tokens([3, 4]) == ["at", "the"]
+    assert records(trained_dir)[-1]["backward"] == pytest.approx(score.backward)
+    assert f"| {score.mean:.1f} |" in (trained_dir / "README.md").read_text()
+    assert str(toy) not in (trained_dir / "README.md").read_text()
+    assert (trained_dir / "loss.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(trained_dir.rglob("*.arrow"))
+
+
+def test_a_kill_during_a_save_resumes_to_the_same_weights(elmo, command, tmp_path):
+    flags = ["--max-steps", 90, "--save-steps", 20]
+    elmo(*command("straight", *flags))
+    killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, *command("killed", *flags)])
+    assert killed.returncode == -signal.SIGKILL
+    assert sorted(path.name for path in (tmp_path / "killed").glob("checkpoint*")) == ["checkpoint-20", "checkpoint-40"]
+    elmo(*command("killed", *flags, "--resume"))
+    assert "Resuming from step 40" in elmo.stderr
+    assert_same_weights(tmp_path / "straight", tmp_path / "killed")
+    assert [r["loss"] for r in records(tmp_path / "killed")] == [r["loss"] for r in records(tmp_path / "straight")]
+    folders = sorted(path.name for path in (tmp_path / "killed").iterdir() if path.is_dir())
+    assert folders == ["checkpoint-60", "checkpoint-80", "checkpoint-90"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_saves_first(elmo, command, number, tmp_path):
+    recipe, metrics = "decay_share: 0", tmp_path / "stopped" / "metrics.jsonl"
+    arguments = command("stopped", "--max-steps", 100_000, recipe=recipe)
+    with subprocess.Popen(
+        [sys.executable, "-m", "modeling_elmo", *arguments], stderr=subprocess.PIPE, text=True
+    ) as run:
+        while run.poll() is None and not (metrics.exists() and metrics.stat().st_size):
+            time.sleep(0.02)
+        run.send_signal(number)
+        message = run.communicate()[1]
+    assert run.returncode == 128 + number
+    step = int(message.split("saved step ")[1].split(".")[0])
+    elmo(*command("stopped", "--max-steps", step + 3, "--resume", recipe=recipe))
+    assert f"Resuming from step {step}" in elmo.stderr
+    elmo(*command("straight", "--max-steps", step + 3, recipe=recipe))
+    assert_same_weights(tmp_path / "straight", tmp_path / "stopped")
+
+
+def test_two_processes_give_the_weights_of_one(elmo, command, tmp_path):
+    # Batches of one to three sentences, in windows: the processes get unequal work, and at times none.
+    recipe, flags = "{batch_words: 22, window: 8, learning_rate: 2e-3}", ["--max-steps", 25]
+    elmo(*command("one", *flags, recipe=recipe))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    launch = [sys.executable, "-m", "accelerate.commands.launch", "--main_process_port", port, "--config_file"]
+    launch += [Path(__file__).parents[2] / "configuration/accelerate/two_cpu_processes.yaml", "-m", "modeling_elmo"]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "CUDA_VISIBLE_DEVICES": ""}
+    done = subprocess.run(
+        [*launch, *command("two", *flags, recipe=recipe)], env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "in 2 processes" in done.stderr
+    assert_same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
+
+
+def test_folders_patterns_and_data_sets_give_the_same_run(elmo, command, toy, tmp_path, monkeypatch):
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
+    lines = (toy / "train.txt").read_text().splitlines()
+    for folder in ("shards", "set"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "shards/1.gz").write_bytes(gzip.compress("\r\n\r\n".join(lines[:100]).encode("utf-16")))
+    (tmp_path / "shards/2.txt").write_text("")
+    (tmp_path / "shards/3.txt").write_text("\n".join(lines[100:]))
+    (tmp_path / "set/train.jsonl").write_text("".join(json.dumps({"body": line}) + "\n" for line in lines))
+    elmo(*command("file", "--max-steps", 3))
+    for source in (tmp_path / "shards", tmp_path / "shards/*", f"datasets:{tmp_path / 'set'}"):
+        elmo(*command("other", "--max-steps", 3, "--column", "body", "--overwrite", train=source))
+        assert_same_weights(tmp_path / "file", tmp_path / "other")
+    assert "--column" in elmo(*command("bad", train=source), fails=True)
+    elmo(*command("other", "--max-steps", 3, "--seed", 1, "--overwrite"))
+    assert (tmp_path / "file/model.safetensors").read_bytes() != (tmp_path / "other/model.safetensors").read_bytes()
+
+
+def test_the_splitter_and_a_given_vocabulary_are_saved_with_the_model(elmo, command, tmp_path):
+    (tmp_path / "vocab").write_text("t\nh\n</S>\ne\n")
+    elmo(*command("run", "--max-steps", 1, "--vocab", tmp_path / "vocab", recipe="splitter: characters"))
+    assert AutoTokenizer.from_pretrained(tmp_path / "run")("the c")["input_ids"] == [0, 3, 4, 5, 2, 1]
+
+
+def test_domain_tuning_lowers_perplexity_on_the_new_text(elmo, command, trained_dir, tmp_path):
+    lines = ["cat and dog and cow", "bee and owl"]
+    (tmp_path / "new").write_text("\n".join(lines * 300))
+    elmo(
+        *command(
+            "tuned",
+            "--from",
+            trained_dir,
+            base="{batch_words: 64, warmup_steps: 0, learning_rate: 1e-2}",
+            train=tmp_path / "new",
+        )
+    )
+    before, after = (Scorer.from_pretrained(path).perplexity(lines).mean for path in (trained_dir, tmp_path / "tuned"))
+    assert after < before / 5
+
+
+def test_a_new_softmax_trains_alone_at_first(elmo, command, model_dir, tmp_path):
+    elmo(*command("tuned", "--from", model_dir, "--max-steps", 4, "--save-steps", 2, base="softmax_only_share: 0.5"))
+    original = AutoModel.from_pretrained(model_dir).state_dict()
+    for step, is_untouched in ((2, True), (4, False)):
+        weights = Scorer.from_pretrained(tmp_path / f"tuned/checkpoint-{step}", device="cpu").model.elmo.state_dict()
+        assert all(torch.equal(weights[name], original[name]) for name in original) == is_untouched
+
+
+def test_a_run_is_never_overwritten_or_continued_wrongly(elmo, command, trained_dir, toy, tmp_path):
+    folder = shutil.copytree(trained_dir, tmp_path / "run")
+    assert "--resume" in elmo(*command("run"), fails=True)
+    assert "seed = 0" in elmo(*command("run", "--resume", "--seed", 5), fails=True)
+    assert "not what" in elmo(*command("run", "--resume", train=toy / "valid.txt"), fails=True)
+    assert "would be overwritten" in elmo(*command("run", "--from", folder, "--overwrite"), fails=True)
+    assert "no words" in elmo(*command("run", "--overwrite", train=os.devnull), fails=True)
+    elmo(*command("run", "--resume"))
+    state = folder / "checkpoint-150/training_state.json"
+    state.write_text(state.read_text().replace('"format_version": 1', '"format_version": 2'))
+    assert "Upgrade" in elmo(*command("run", "--resume"), fails=True)
+    shutil.rmtree(folder / "checkpoint-150")
+    assert "--overwrite" in elmo(*command("run", "--resume"), fails=True)
+    assert_same_weights(trained_dir, folder)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(elmo, command, tmp_path):
+    assert "not finite at step" in elmo(*command("run", recipe="learning_rate: 1e30"), fails=True)
+    assert not (tmp_path / "run/config.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [
+        ("learning_rat: 1", "Did you mean learning_rate?"),
+        ("model: {cellsize: 1}", "Did you mean cell_size?"),
+        ("model: {cell_size: 0}", "cell_size must be"),
+        ("batch_words: 0", "batch_words must be above 0"),
+        ("window: 2.5", "window must be a whole number"),
+        ("epochs: many", "epochs must be a number"),
+        ("size: huge", "one of mini, small"),
+    ],
+)
+def test_a_bad_recipe_is_named_with_its_fault(elmo, command, recipe, message):
+    error = elmo(*command("run", recipe=recipe), fails=True)
+    assert "run.yaml" in error
+    assert message in error
+
+
+def test_the_recipes_in_configuration_are_valid():
+    recipes = {
+        path.stem: Recipe.of(read_settings(path))
+        for path in (Path(__file__).parents[2] / "configuration/pretrain").iterdir()
+    }
+    assert recipes["original"].vocab_size == 793_471
+    assert recipes["original_gpu"].config(4).cell_clip is None
