@@ -80,7 +80,7 @@ class _Multiply(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster library."""
-    if inputs.dim() != 2 or not suits_onednn(weight):
+    if inputs.dim() != 2 or torch.compiler.is_compiling() or not suits_onednn(weight):
         return F.linear(inputs, weight, bias)
     if torch.is_autocast_enabled("cpu"):
         dtype = product_dtype(weight)

@@ -113,6 +113,7 @@ class ElmoModel(ElmoPreTrainedModel):
             state=encoded.state if return_state else None,
         )
 
+    @torch.compiler.disable  # its shapes and its loop depend on the data, so every batch would compile anew
     def _encode(
         self,
         input_ids: Tensor | None,

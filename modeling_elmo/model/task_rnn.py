@@ -17,6 +17,7 @@ class BiLstm(nn.Module):
         self.backward_layers = nn.ModuleList(Lstm(size, hidden_size) for size in sizes)
         self.dropout = nn.Dropout(dropout)
 
+    @torch.compiler.disable
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """(N, 2 · hidden_size) from (N, input_size) tokens that lie sentence after sentence."""
         packing = Packing(lengths, inputs.device)

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -85,10 +86,13 @@ class ElmoTokenizer(TokenizersBackend):
         """The words of a string, as the model reads them, whether or not they are in the vocabulary."""
         words: list[str] = []
         for part in (text,) if pair is None else (text, pair):
-            normal = self._tokenizer.normalizer.normalize_str(_encodable(part))
-            found = [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
+            found = list(part) if kwargs.get("is_split_into_words") else self._split(part)
             words += [BOS, *found, EOS] if add_special_tokens else found
         return words
+
+    def _split(self, text: str) -> list[str]:
+        normal = self._tokenizer.normalizer.normalize_str(_encodable(text))
+        return [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
 
     def _offsets(self, text: str) -> list[tuple[int, int]]:
         """Where each word of `tokenize(text)` stands in the text."""
@@ -231,30 +235,39 @@ def _as_examples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[
             return isinstance(value, list | tuple) and all(isinstance(word, str) for word in value)
         return isinstance(value, str)
 
+    def is_pair(value: Any) -> bool:
+        return isinstance(value, list | tuple) and len(value) == 2 and not is_sentence(value)
+
     is_batch = not is_sentence(text) or (text == [] and text_pair is None)
     if not is_batch:
         examples = [[text] if text_pair is None else [text, text_pair]]
     elif isinstance(text, str) or not isinstance(text, Iterable):
         examples = [[text]]
     elif text_pair is None:
-        pairs_allowed = tuple | list if is_split_into_words else tuple  # ["a", "b"] is more likely two words
-        examples = [
-            list(item) if isinstance(item, pairs_allowed) and not is_sentence(item) else [item] for item in text
-        ]
+        text = list(text)
+        examples = [list(item) if is_pair(item) else [item] for item in text]
     elif isinstance(text_pair, str) or len(text := list(text)) != len(text_pair):
         raise ValueError("text_pair must be a list with one sentence for each sentence of text.")
     else:
         examples = [list(pair) for pair in zip(text, text_pair, strict=True)]
 
     for example in examples:
-        if len(example) not in (1, 2) or not all(map(is_sentence, example)):
+        if not all(map(is_sentence, example)):
             cure = (
                 "With is_split_into_words=True, a sentence is a list of strings"
                 if is_split_into_words
                 else "A sentence is a string; for lists of words, pass is_split_into_words=True"
             )
             raise TypeError(f"{cure}. Got {example[0] if len(example) == 1 else example!r:.80}.")
+    if is_batch and text_pair is None and not is_split_into_words and _look_like_words(text):
+        warnings.warn(
+            "Lists of two words are read as pairs of sentences, unless is_split_into_words=True.", stacklevel=1
+        )
     return examples, is_batch
+
+
+def _look_like_words(items: list[Any]) -> bool:
+    return any(items) and all(isinstance(item, list) and len(" ".join(item).split()) == len(item) for item in items)
 
 
 ElmoTokenizer.register_for_auto_class()

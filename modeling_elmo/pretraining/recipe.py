@@ -42,7 +42,7 @@ class Recipe:
     max_steps: int | None = None  # in place of `epochs`
     batch_words: int = 1024  # of one update, over all processes
     micro_batch_words: int = 4096  # of one forward pass
-    sorted_batches: int = 1
+    sorted_batches: int = 8
     window: int = 128
     negatives: int = 1024
     seed: int = 0

@@ -161,6 +161,11 @@ def test_the_bilm_is_frozen_until_it_is_unfrozen(model_dir, tokenizer):
     assert reaches_bilm(tagger(model_dir, freeze_bilm=False)) == {True}
 
 
+def test_torch_compile_leaves_the_loops_alone(model_dir, tokenizer):
+    model, batch = tagger(model_dir, tagger="bilstm"), encode(tokenizer, SENTENCES)
+    assert_close(torch.compile(model, backend="eager")(**batch).logits, model(**batch).logits)
+
+
 def test_lambda_joins_the_loss(model_dir, tokenizer):
     model, batch = tagger(model_dir, mix_l2=0.25), encode(tokenizer, SENTENCES)
     labels = torch.zeros_like(batch["input_ids"])

@@ -130,11 +130,18 @@ def test_many_cut_words_warn_and_a_few_do_not(tokenizer):
 
 
 @pytest.mark.parametrize(
-    ("text", "split"), [([["a", "b"]], False), ("a b", True), ([["a", 1]], True), ([None], False), (3, False)]
+    ("text", "split"),
+    [([["a", "b", "c"]], False), ([["a"]], False), ("a b", True), ([["a", 1]], True), ([None], False), (3, False)],
 )
 def test_input_of_the_wrong_form_is_refused(tokenizer, text, split):
     with pytest.raises(TypeError, match="is_split_into_words"):
         tokenizer(text, is_split_into_words=split)
+
+
+def test_a_list_of_two_strings_is_a_pair_with_a_warning_if_they_are_words(tokenizer):
+    assert tokenizer([["a b", "c"]])["input_ids"] == [[0, 2, 2, 1, 0, 2, 1]]
+    with pytest.warns(UserWarning, match="is_split_into_words"):
+        tokenizer([["a", "b"]])
 
 
 def test_an_unknown_splitter_is_refused():
