@@ -36,7 +36,8 @@ def write_whole(path: StrPath, *, folder: bool = False, inputs: Iterable[StrPath
         yield draft
         _publish(draft, target)
     except OSError as error:
-        if error.errno is None or isinstance(error, BrokenPipeError):
+        is_elsewhere = isinstance(error.filename, str) and DRAFT_PREFIX not in error.filename
+        if error.errno is None or is_elsewhere or isinstance(error, BrokenPipeError):
             raise
         raise ElmoError(f"Cannot write {path}: {os.strerror(error.errno).lower()}.") from error
     finally:

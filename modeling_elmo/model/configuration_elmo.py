@@ -122,7 +122,7 @@ class ElmoConfig(PreTrainedConfig):
     use_crf: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:
-        self.check()
+        self.validate()
         self.char_filters = [list(pair) for pair in self.char_filters]
         kwargs["auto_map"] = {**kwargs.get("auto_map", {}), **AUTO_MAP}
         super().__post_init__(**kwargs)
@@ -144,8 +144,11 @@ class ElmoConfig(PreTrainedConfig):
     def num_filters(self) -> int:
         return sum(count for _, count in self.char_filters)
 
-    def check(self) -> None:
-        """Raise a ValueError that names the first impossible setting."""
+    def validate(self) -> None:
+        """Raise a ValueError that names the first impossible setting.
+
+        transformers' own checks don't apply: here `<PAD>` does lie past `vocab_size`.
+        """
         if _is_integer(self.format_version) and self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This model has format_version {self.format_version}, and this modeling-elmo reads up to "

@@ -49,7 +49,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
     _keys_to_ignore_on_load_unexpected = [r"^softmax\."]
 
     def __init__(self, config: ElmoConfig) -> None:
-        config.check()  # `from_pretrained` changes settings after the config is built
+        config.validate()  # `from_pretrained` changes settings after the config is built
         super().__init__(config)
 
     @classmethod
