@@ -24,7 +24,7 @@ from modeling_elmo import ElmoConfig
 from modeling_elmo.tasks import read_tagged
 
 SECTIONS = ("small", "original", "single", "training", "transformers")
-BATCH_SIZES = (16, 32, 64, 128, 256)
+BATCH_SIZES = (8, 16, 32, 64, 128)
 TRANSFORMERS = ("distilbert/distilbert-base-uncased", "google-bert/bert-base-cased")
 
 
@@ -67,7 +67,7 @@ class Race:
 
 def best_batch_size(job: Callable[[int], Job], sentences: Sentences) -> int:
     """The fastest for AllenNLP, on sentences of middling length: the ones that sorting would put together."""
-    middle = sorted(sentences, key=len)[len(sentences) // 2 :][: max(BATCH_SIZES)]
+    middle = sorted(sentences, key=len)[len(sentences) // 2 :][: 2 * max(BATCH_SIZES)]
     race = Race(middle, 2, {f"batch {size}": partial(job, size) for size in BATCH_SIZES})
     return min(BATCH_SIZES, key=lambda size: min(race.seconds[f"batch {size}"]))
 
@@ -91,6 +91,7 @@ def corpus_rows(
     jobs: dict[str, Callable[[], Job]] = {"sorted": partial(peer.embed, batch), "float32": ours.embed}
     if size == "small":
         jobs["AutoModel"] = partial(ours.embed_by_model, batch)
+        jobs |= {"sorted, 64": partial(peer.embed, 64), "AutoModel, 64": partial(ours.embed_by_model, 64)}
     elif args.device == "cpu":
         jobs["int8"] = partial(ours.embed, "int8")
     jobs["file order"] = partial(peer.embed, batch, sort=False)
@@ -98,11 +99,12 @@ def corpus_rows(
     jobs |= {name: partial(transformer_job, name, args.device) for name in others}
 
     before = multiply_rates(args.device)
-    race = Race(sentences, args.repeats, jobs, once=("file order", *others))
+    race = Race(sentences, args.repeats, jobs, once=("sorted, 64", "AutoModel, 64", "file order", *others))
     rates = {name: (rate + before[name]) / 2 for name, rate in multiply_rates(args.device).items()}
     yield race.row(f"Corpus, {size}, float32", "float32", "sorted")
     if "AutoModel" in jobs:
         yield race.row("The same through the tokenizer and `AutoModel`, in AllenNLP's batches", "AutoModel", "sorted")
+        yield race.row("The same with both in sorted batches of 64", "AutoModel, 64", "sorted, 64")
     if "int8" in jobs:
         yield race.row(f"Corpus, {size}, int8", "int8", "sorted")
     yield race.row(f"Corpus, {size}, float32, against AllenNLP in file order", "float32", "file order")

@@ -32,9 +32,14 @@ def suits_onednn(weight: Tensor) -> bool:
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """inputs · weightᵀ + bias, for 2-D inputs, where no gradient is needed."""
-    if weight.is_mkldnn or (inputs.shape[0] * weight.numel() >= _LEAST_MULTIPLICATIONS and suits_onednn(weight)):
-        return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
-    return F.linear(inputs, weight, bias)
+    rows = inputs.shape[0]
+    if not (weight.is_mkldnn or (rows * weight.numel() >= _LEAST_MULTIPLICATIONS and suits_onednn(weight))):
+        return F.linear(inputs, weight, bias)
+    # oneDNN takes milliseconds to generate code for each new shape, so row counts are rounded up, by 3% on average.
+    spare = -rows % max(4, 1 << rows.bit_length() >> 5) if rows > 32 else 0
+    if spare:
+        return multiply(F.pad(inputs, (0, 0, 0, spare)), weight, bias)[:rows]
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
 
 
 def pack(weight: Tensor) -> Tensor:

@@ -23,6 +23,10 @@ aten = torch.ops.aten
 _BLOCK_ROWS = {"cpu": 256}
 _BLOCK_ROWS_ELSEWHERE = 16384
 
+# tanh x = 2σ(2x) - 1. That lets one sigmoid serve all the gates, and on a CPU torch's tanh can be ten times slower.
+_MINUS_ONE = torch.tensor(-1.0, device="cpu")  # a CPU scalar goes with any device
+_MOST_FOR_TANH = 2048  # values
+
 
 class Clips(NamedTuple):
     cell: float | None
@@ -40,10 +44,20 @@ def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slic
             first_step, start = step, stop
 
 
-def _tanh_(values: Tensor) -> Tensor:
-    if values.is_cpu and values.numel() > 4096:  # where torch's tanh can take ten times as long as its sigmoid
-        return values.add_(values).sigmoid_().add_(values).sub_(1)
-    return values.tanh_()
+def _tanh(values: Tensor) -> Tensor:
+    if not values.is_cpu or values.numel() <= _MOST_FOR_TANH:
+        return values.tanh()
+    halves = (values + values).sigmoid_()
+    return torch.add(_MINUS_ONE, halves, alpha=2, out=halves)
+
+
+def _activate_(gates: Tensor) -> tuple[Tensor, ...]:
+    """i, f, g and o, in the place of their sums."""
+    parts = gates.chunk(4, dim=1)
+    candidate = parts[2].add_(parts[2])
+    gates.sigmoid_()
+    torch.add(_MINUS_ONE, candidate, alpha=2, out=candidate)
+    return parts
 
 
 def _clip_(values: Tensor, bound: float | None) -> Tensor:
@@ -70,7 +84,7 @@ def run_steps(
     """
     outputs = hidden.new_empty(sum(batch_sizes), hidden.shape[1])
     last_hidden, last_cell = torch.empty_like(hidden), torch.empty_like(cell)
-    running, size = cell.shape
+    running = len(cell)
     for slots, sizes in _blocks(batch_sizes, hidden.device):
         block = []
         for rows, driven in zip(sizes, from_input(slots).split(sizes), strict=True):
@@ -78,11 +92,10 @@ def run_steps(
                 last_hidden[rows:running], last_cell[rows:running] = hidden[rows:], cell[rows:]
                 hidden, cell, running = hidden[:rows], cell[:rows], rows
             gates = from_hidden(hidden).add_(driven).to(cell.dtype)
-            input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
-            gates[:, : 2 * size].sigmoid_()
-            cell = _clip_((forget_gate * cell).addcmul_(input_gate, _tanh_(candidate)), clips.cell)
-            squashed = _tanh_(cell.clone())
-            hidden = (output_gate.sigmoid_() * squashed).to(outputs.dtype)
+            input_gate, forget_gate, candidate, output_gate = _activate_(gates)
+            cell = _clip_((forget_gate * cell).addcmul_(input_gate, candidate), clips.cell)
+            squashed = _tanh(cell)
+            hidden = (output_gate * squashed).to(outputs.dtype)
             if project is not None:
                 hidden = _clip_(project(hidden), clips.projection)
             block.append(hidden)
