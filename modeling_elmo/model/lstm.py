@@ -117,6 +117,6 @@ def _bind(layer: nn.Module, dtype: torch.dtype, batch_sizes: list[int] | None = 
     if type(layer) is not Linear:
         return layer
     weight, bias = layer.weight.to(dtype), None if layer.bias is None else layer.bias.to(dtype)
-    if batch_sizes and len(batch_sizes) >= 8 and batch_sizes[0] > 1 and weight.numel() <= 1 << 21:
+    if batch_sizes and len(batch_sizes) >= 8 and batch_sizes[0] > 1 and 1 << 18 <= weight.numel() <= 1 << 21:
         weight = pack(weight)
     return partial(multiply, weight=weight, bias=bias)

@@ -24,7 +24,7 @@ _BLOCK_ROWS = {"cpu": 256}
 _BLOCK_ROWS_ELSEWHERE = 16384
 
 # tanh x = 2σ(2x) - 1. That lets one sigmoid serve all the gates, and on a CPU torch's tanh can be ten times slower.
-_MINUS_ONE = torch.tensor(-1.0, device="cpu")  # a CPU scalar goes with any device
+_MINUS_ONE = torch.tensor(-1.0, device="cpu")
 _MOST_FOR_TANH = 2048  # values
 
 
@@ -37,26 +37,31 @@ def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slic
     """Runs of steps: their slots, and each step's number of rows."""
     enough = _BLOCK_ROWS.get(device.type, _BLOCK_ROWS_ELSEWHERE)
     first_step = start = stop = 0
+    total = sum(batch_sizes)
     for step, size in enumerate(batch_sizes, 1):
         stop += size
-        if stop - start >= enough or step == len(batch_sizes):
+        if stop == total or (stop - start >= enough and total - stop >= enough // 2):  # a short rest joins in
             yield slice(start, stop), batch_sizes[first_step:step]
             first_step, start = step, stop
+
+
+def _stretch_(values: Tensor) -> Tensor:
+    """2x - 1, in place."""
+    return torch.add(_MINUS_ONE, values, alpha=2, out=values) if values.is_cpu else values.mul_(2).sub_(1)
 
 
 def _tanh(values: Tensor) -> Tensor:
     if not values.is_cpu or values.numel() <= _MOST_FOR_TANH:
         return values.tanh()
-    halves = (values + values).sigmoid_()
-    return torch.add(_MINUS_ONE, halves, alpha=2, out=halves)
+    return _stretch_((values + values).sigmoid_())
 
 
 def _activate_(gates: Tensor) -> tuple[Tensor, ...]:
     """i, f, g and o, in the place of their sums."""
     parts = gates.chunk(4, dim=1)
-    candidate = parts[2].add_(parts[2])
+    parts[2].add_(parts[2])
     gates.sigmoid_()
-    torch.add(_MINUS_ONE, candidate, alpha=2, out=candidate)
+    _stretch_(parts[2])
     return parts
 
 

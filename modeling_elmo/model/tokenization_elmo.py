@@ -1,6 +1,5 @@
 """The tokenizer: one position for each word, with the word's characters beside its id."""
 
-import copy
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +11,8 @@ from tokenizers import AddedToken, Encoding, PreTokenizedString, Tokenizer, deco
 from tokenizers.models import WordPiece
 from torch import Tensor
 from transformers import BatchEncoding, TensorType, TokenizersBackend
+from transformers.tokenization_utils_base import TruncationStrategy
+from transformers.utils import PaddingStrategy
 
 from .characters import PADDING, Speller
 from .splitting import build_normalizer, build_splitter, complete_span
@@ -21,6 +22,13 @@ BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _REPLACEMENT = "\ufffd"
+_OPTIONAL_OUTPUTS = (
+    "return_token_type_ids",
+    "return_attention_mask",
+    "return_special_tokens_mask",
+    "return_offsets_mapping",
+    "return_length",
+)
 
 
 class ElmoTokenizer(TokenizersBackend):
@@ -131,17 +139,16 @@ class ElmoTokenizer(TokenizersBackend):
         if not examples:
             return self._empty_batch(return_tensors)
 
-        clean: Any = [
-            _for_backend(parts[0]) if len(parts) == 1 else tuple(map(_for_backend, parts)) for parts in examples
-        ]
-        batch = TokenizersBackend._encode_plus(
-            self._without_splitting() if is_split_into_words else self,
-            clean,
-            is_split_into_words=is_split_into_words,
-            **{**kwargs, "split_special_tokens": True},
-        )
-        encodings = batch.encodings or []
-        sources = [examples[i] for i in batch.get("overflow_to_sample_mapping", range(len(examples)))]
+        origins, encodings = self._encode(examples, is_split_into_words, **kwargs)
+        batch = BatchEncoding({}, encodings)
+        wanted = {name: kwargs[name] for name in _OPTIONAL_OUTPUTS if name in kwargs}
+        for encoding in encodings:
+            for name, values in self._convert_encoding(encoding, **wanted)[0].items():
+                batch.data.setdefault(name, []).extend(values)
+        if kwargs.get("return_overflowing_tokens"):
+            batch["overflow_to_sample_mapping"] = origins
+
+        sources = [examples[i] for i in origins]
         if is_split_into_words:
             words = sources
         else:
@@ -164,12 +171,49 @@ class ElmoTokenizer(TokenizersBackend):
             batch.data = {key: value if key == "length" else value[0] for key, value in batch.items()}
         return batch.convert_to_tensors(return_tensors)
 
-    def _without_splitting(self) -> "ElmoTokenizer":
-        """A twin that shares the vocabulary, and neither normalises nor splits the words it is given."""
-        twin = copy.copy(self)
-        twin._tokenizer = Tokenizer(self._tokenizer.model)
-        twin._tokenizer.post_processor = self._tokenizer.post_processor
-        return twin
+    def _encode(
+        self,
+        examples: list[list[Any]],
+        is_split_into_words: bool,
+        *,
+        add_special_tokens: bool = True,
+        padding_strategy: PaddingStrategy = PaddingStrategy.DO_NOT_PAD,
+        truncation_strategy: TruncationStrategy = TruncationStrategy.DO_NOT_TRUNCATE,
+        max_length: int | None = None,
+        stride: int = 0,
+        pad_to_multiple_of: int | None = None,
+        padding_side: str | None = None,
+        return_overflowing_tokens: bool = False,
+        **_: Any,
+    ) -> tuple[list[int], list[Encoding]]:
+        """The rows of the batch, and the example that each came from."""
+        # This backend shares the vocabulary, but has no added tokens to find in the text, and leaves given words alone.
+        backend: Any = Tokenizer(self._tokenizer.model)
+        backend.post_processor = self._tokenizer.post_processor
+        if not is_split_into_words:
+            backend.normalizer, backend.pre_tokenizer = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
+        if truncation_strategy != TruncationStrategy.DO_NOT_TRUNCATE:
+            backend.enable_truncation(
+                max_length, stride=stride, strategy=truncation_strategy.value, direction=self.truncation_side
+            )
+
+        origins, encodings = [], []
+        for i, parts in enumerate(examples):  # not `encode_batch`, whose threads would fight torch's for the cores
+            first = backend.encode(
+                *map(_for_backend, parts), is_pretokenized=is_split_into_words, add_special_tokens=add_special_tokens
+            )
+            rows = [first, *first.overflowing] if return_overflowing_tokens else [first]
+            origins += [i] * len(rows)
+            encodings += rows
+
+        if padding_strategy != PaddingStrategy.DO_NOT_PAD:
+            length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH else None
+            length = length or max(map(len, encodings))
+            length += -length % (pad_to_multiple_of or 1)
+            side, pad_id = padding_side or self.padding_side, self.pad_token_id
+            for encoding in encodings:
+                encoding.pad(length, direction=side, pad_id=pad_id, pad_token=PAD)
+        return origins, encodings
 
     def _spell(self, encodings: list[Encoding], words: list[list[Any]], input_ids: list[list[int]]) -> Tensor:
         """The char ids of all positions, end to end. They come from the words, as tokens may be `<UNK>`.
