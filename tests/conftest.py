@@ -39,6 +39,7 @@ def shared():
 @pytest.fixture(scope="session")
 def peers(shared):
     """Makes `allennlp_peer` and `random_weights` importable."""
+    sys.dont_write_bytecode = True  # the folder is not ours to write to
     sys.path.append(str(shared / "peers"))
     return shared / "peers"
 

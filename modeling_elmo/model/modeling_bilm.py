@@ -61,7 +61,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
     def _finish_loading(self) -> None:
         # Weights are mapped from the file at any alignment, and that changes the last bit of MKL's products.
         for weight in self.parameters():
-            if weight.is_cpu and weight.data_ptr() % 64:
+            if weight.is_cpu:
                 weight.data = weight.data.clone()
 
     @torch.no_grad()

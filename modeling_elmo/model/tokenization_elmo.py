@@ -1,7 +1,5 @@
 """The tokenizer: one position for each word, with the word's characters beside its id."""
 
-import re
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -16,12 +14,11 @@ from transformers.utils import PaddingStrategy
 
 from .characters import PADDING, Speller
 from .splitting import build_normalizer, build_splitter, complete_span
+from .tokenizer_inputs import as_examples, encodable, for_backend
 
 BOS, EOS, UNK, PAD = "<S>", "</S>", "<UNK>", "<PAD>"
 BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_REPLACEMENT = "\ufffd"
 _OPTIONAL_OUTPUTS = (
     "return_token_type_ids",
     "return_attention_mask",
@@ -99,21 +96,21 @@ class ElmoTokenizer(TokenizersBackend):
         return words
 
     def _split(self, text: str) -> list[str]:
-        normal = self._tokenizer.normalizer.normalize_str(_encodable(text))
+        normal = self._tokenizer.normalizer.normalize_str(encodable(text))
         return [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
 
     def _offsets(self, text: str) -> list[tuple[int, int]]:
         """Where each word of `tokenize(text)` stands in the text."""
         if text.isascii():  # which normalising leaves as it is
             return [span for _, span in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
-        pieces = PreTokenizedString(_encodable(text))
+        pieces = PreTokenizedString(encodable(text))
         pieces.normalize(self._tokenizer.normalizer.normalize)
         self._tokenizer.pre_tokenizer.pre_tokenize(pieces)
         return [complete_span(text, span) for _, span, _ in pieces.get_splits("original", "char")]
 
     def _look_up(self, words: Iterable[str]) -> list[int]:
         """The ids of words of the text, where "<S>" is three characters and no marker."""
-        ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(_encodable(word)) for word in words)
+        ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(encodable(word)) for word in words)
         return [UNK_ID if i is None else i for i in ids]
 
     def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
@@ -135,7 +132,7 @@ class ElmoTokenizer(TokenizersBackend):
         return_tensors: str | TensorType | None = None,
         **kwargs: Any,
     ) -> BatchEncoding:
-        examples, is_batch = _as_examples(text, text_pair, is_split_into_words)
+        examples, is_batch = as_examples(text, text_pair, is_split_into_words)
         if not examples:
             return self._empty_batch(return_tensors)
 
@@ -200,7 +197,7 @@ class ElmoTokenizer(TokenizersBackend):
         origins, encodings = [], []
         for i, parts in enumerate(examples):  # not `encode_batch`, whose threads would fight torch's for the cores
             first = backend.encode(
-                *map(_for_backend, parts), is_pretokenized=is_split_into_words, add_special_tokens=add_special_tokens
+                *map(for_backend, parts), is_pretokenized=is_split_into_words, add_special_tokens=add_special_tokens
             )
             rows = [first, *first.overflowing] if return_overflowing_tokens else [first]
             origins += [i] * len(rows)
@@ -260,58 +257,6 @@ def _whole_words(words: Iterable[str]) -> WordPiece:
     vocab = {word: i for i, word in enumerate(dict.fromkeys(words))}
     longest = max(map(len, vocab))
     return WordPiece(vocab, unk_token=UNK, continuing_subword_prefix="\uffff", max_input_chars_per_word=longest)
-
-
-def _encodable(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub(_REPLACEMENT, text)
-
-
-def _for_backend(part: str | Sequence[str]) -> str | list[str]:
-    """The backend refuses lone surrogates, and gives an empty word no position."""
-    return _encodable(part) if isinstance(part, str) else [_encodable(word) or _REPLACEMENT for word in part]
-
-
-def _as_examples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[list[list[Any]], bool]:
-    """Each example as a list of its one or two sentences, and whether the input was a batch."""
-
-    def is_sentence(value: Any) -> bool:
-        if is_split_into_words:
-            return isinstance(value, list | tuple) and all(isinstance(word, str) for word in value)
-        return isinstance(value, str)
-
-    def is_pair(value: Any) -> bool:
-        return isinstance(value, list | tuple) and len(value) == 2 and not is_sentence(value)
-
-    is_batch = not is_sentence(text) or (text == [] and text_pair is None)
-    if not is_batch:
-        examples = [[text] if text_pair is None else [text, text_pair]]
-    elif isinstance(text, str) or not isinstance(text, Iterable):
-        examples = [[text]]
-    elif text_pair is None:
-        text = list(text)
-        examples = [list(item) if is_pair(item) else [item] for item in text]
-    elif isinstance(text_pair, str) or len(text := list(text)) != len(text_pair):
-        raise ValueError("text_pair must be a list with one sentence for each sentence of text.")
-    else:
-        examples = [list(pair) for pair in zip(text, text_pair, strict=True)]
-
-    for example in examples:
-        if not all(map(is_sentence, example)):
-            cure = (
-                "With is_split_into_words=True, a sentence is a list of strings"
-                if is_split_into_words
-                else "A sentence is a string; for lists of words, pass is_split_into_words=True"
-            )
-            raise TypeError(f"{cure}. Got {example[0] if len(example) == 1 else example!r:.80}.")
-    if is_batch and text_pair is None and not is_split_into_words and _look_like_words(text):
-        warnings.warn(
-            "Lists of two words are read as pairs of sentences, unless is_split_into_words=True.", stacklevel=1
-        )
-    return examples, is_batch
-
-
-def _look_like_words(items: list[Any]) -> bool:
-    return any(items) and all(isinstance(item, list) and len(" ".join(item).split()) == len(item) for item in items)
 
 
 ElmoTokenizer.register_for_auto_class()

@@ -110,6 +110,15 @@ def test_the_stock_collator_pads_as_the_tokenizer_does(side, convert):
         torch.testing.assert_close(batch[key], expected)
 
 
+@pytest.mark.parametrize("markers", [True, False])
+def test_left_padded_pairs_keep_characters_with_their_words(markers):
+    batch = TOKENIZERS["moses"](
+        ["a b", "c"], ["d e", "f"], padding=True, padding_side="left", add_special_tokens=markers
+    )
+    assert [spelling(row) for row in batch["char_ids"][1] if 0 < row[1] < 257] == [b"c", b"f"]
+    assert (batch["char_ids"][1][:, 0] > 0).tolist() == batch["attention_mask"][1]
+
+
 def test_settings_and_added_words_survive_saving_and_pickling(tmp_path):
     tokenizer = ElmoTokenizer(["中"], "characters", max_characters_per_token=9, alphabet="中文")
     assert tokenizer.add_tokens(["文", "中", "ab"]) == 2
