@@ -72,6 +72,8 @@ def _settings(args: Namespace) -> dict[str, Any]:
     from ..pretraining.recipe import Recipe
 
     settings = read_settings(args.config) if args.config else {}
+    if args.config and not settings:
+        raise ElmoError(f"{args.config} has no settings. For the defaults, leave out --config.")
     try:
         Recipe.of(settings)
     except ElmoError as error:

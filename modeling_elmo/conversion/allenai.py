@@ -117,7 +117,7 @@ def _read_options(path: Path, vocab_size: int) -> ElmoConfig:
                 char_activation=cnn["activation"],
                 max_characters_per_token=cnn["max_characters_per_token"],
                 num_highway_layers=cnn.get("n_highway") or 0,
-                use_token_projection=sum(count for _, count in cnn["filters"]) != lstm["projection_dim"],
+                use_token_projection=ElmoConfig(char_filters=cnn["filters"]).num_filters != lstm["projection_dim"],
             )
         return ElmoConfig(vocab_size=vocab_size, **settings)
     except KeyError as error:

@@ -15,4 +15,6 @@ def read_vocabulary(path: StrPath, encoding: str | None = None) -> list[str]:
             raise ElmoError(f"{path}, line {number} holds more than a word: {line!r:.40}. Keep the first column only.")
         if lines.setdefault(word, number) != number:
             raise ElmoError(f"{path}, line {number} repeats {word!r} from line {lines[word]}. Rename one of them.")
+    if not lines:
+        raise ElmoError(f"{path} has no words.")
     return list(lines)

@@ -47,6 +47,7 @@ def test_unknown_missing_and_misshapen_tensors_are_errors(elmo, source, name, va
         ("weights.hdf5", lambda _: b"<!DOCTYPE html><p>404", "web page"),
         ("options.json", lambda _: b"<html>", "web page"),
         ("options.json", lambda _: b"{}", "lacks the key 'lstm'"),
+        ("options.json", lambda data: data.replace(b"[1, 4]", b'[1, "4"]'), "char_filters must be"),
         ("options.json", lambda _: b"[]", "wrong form"),
         ("options.json", lambda data: b'{"bidirectional": false,' + data[1:], "one-direction"),
         ("options.json", lambda data: data.replace(b'"dim": 24', b'"dim": 32'), "belong together"),

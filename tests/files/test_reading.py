@@ -76,9 +76,10 @@ def test_missing_files_folders_and_unknown_encodings(tmp_path):
         (read_settings, "a: 1\na: 2", "line 2.*a is set twice"),
         (read_settings, "- a", "name: value"),
         (read_vocabulary, "a\nb\na", "line 3 repeats 'a' from line 1"),
+        (read_vocabulary, "\n", "has no words"),
         (read_vocabulary, "the 512", "line 1 holds more than a word"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_structured_files_report_their_faults(reader, content, message, tmp_path):
     (tmp_path / "a").write_text(content)

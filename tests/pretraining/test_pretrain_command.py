@@ -210,6 +210,10 @@ def test_a_bad_recipe_is_named_with_its_fault(elmo, command, recipe, message):
     assert message in error
 
 
+def test_an_empty_recipe_is_not_taken_for_the_defaults(elmo, command):
+    assert "has no settings" in elmo(*command("run", base=""), fails=True)
+
+
 def test_the_recipes_in_configuration_are_valid():
     recipes = {
         path.stem: Recipe.of(read_settings(path))
