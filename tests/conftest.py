@@ -101,5 +101,5 @@ def toy(tmp_path_factory):
 def trained_dir(toy, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     arguments = ["--train", toy / "train.txt", "--valid", toy / "valid.txt", "--config", toy / "recipe.yaml"]
-    assert main(["pretrain", *map(str, arguments), "--output-dir", str(folder), "--max-steps", "150"]) == 0
+    assert main(["pretrain", *map(str, arguments), "--output-dir", str(folder), "--max-steps", "400"]) == 0
     return folder

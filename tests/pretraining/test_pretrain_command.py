@@ -179,10 +179,10 @@ def test_a_run_is_never_overwritten_or_continued_wrongly(elmo, command, trained_
     assert "would be overwritten" in elmo(*command("run", "--from", folder, "--overwrite"), fails=True)
     assert "no words" in elmo(*command("run", "--overwrite", train=os.devnull), fails=True)
     elmo(*command("run", "--resume"))
-    state = folder / "checkpoint-150/training_state.json"
+    state = folder / "checkpoint-400/training_state.json"
     state.write_text(state.read_text().replace('"format_version": 1', '"format_version": 2'))
     assert "Upgrade" in elmo(*command("run", "--resume"), fails=True)
-    shutil.rmtree(folder / "checkpoint-150")
+    shutil.rmtree(folder / "checkpoint-400")
     assert "--overwrite" in elmo(*command("run", "--resume"), fails=True)
     assert_same_weights(trained_dir, folder)
 
