@@ -78,11 +78,12 @@ def _check_folder(path: StrPath) -> None:
         if not isinstance(path, str) or path.count("/") != 1 or path.startswith((".", "/", "~")):
             raise ElmoError(f"There is no model folder {path}. {_HOW_TO_GET_ONE}")
         return
+    contents = {}
     for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
         if not (folder / name).is_file():
             raise ElmoError(f"{path} is not a model folder: it has no {name}. AllenAI's files need `elmo convert`.")
-        read_json(folder / name)
-    config = read_json(folder / "config.json")
+        contents[name] = read_json(folder / name)  # so that a damaged file is named
+    config = contents["config.json"]
     if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
         raise ElmoError(f'{path} is not an ELMo model: its config.json lacks "model_type": "elmo".')
 

@@ -4,10 +4,10 @@ import io
 import json
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import h5py
 import numpy as np
@@ -57,7 +57,7 @@ def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_
 
 
 def _limit_metadata_cache(file: h5py.File) -> None:
-    """HDF5 lets this cache grow with the number of datasets, to many times its nominal 32 MB."""
+    """HDF5 lets this cache grow with the number of datasets."""
     config = file.id.get_mdc_config()
     config.set_initial_size, config.initial_size, config.min_size, config.max_size = True, 1 << 20, 1 << 20, 1 << 20
     file.id.set_mdc_config(config)
@@ -65,23 +65,14 @@ def _limit_metadata_cache(file: h5py.File) -> None:
 
 def write_jsonl(path: Path | None, results: Results) -> None:
     """One object a line, on standard output if there is no path."""
-    with _text_output(path) as file:
+    with nullcontext(sys.stdout) if path is None else path.open("w", encoding="ascii", newline="\n") as file:
         for number, (_, embedding) in enumerate(results):
             record: dict[str, Any] = {"format_version": FORMAT_VERSION, "line": number, "words": embedding.words}
             if embedding.offsets is not None:
                 record["offsets"] = embedding.offsets
-            # Nine decimals lose less than float32 does on vectors of this size, at half the length.
+            # Unrounded, a float32 would print with up to 17 digits, of which half are noise.
             record["vectors"] = embedding.vectors.astype(np.float64).round(9).tolist()
             file.write(json.dumps(record, separators=(",", ":")) + "\n")
-
-
-@contextmanager
-def _text_output(path: Path | None) -> Iterator[IO[str]]:
-    if path is None:
-        yield sys.stdout
-    else:
-        with path.open("w", encoding="ascii", newline="\n") as file:
-            yield file
 
 
 def write_npy(path: Path, results: Results, row_shape: tuple[int, ...]) -> None:

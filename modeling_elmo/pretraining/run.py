@@ -20,7 +20,6 @@ from ..loading import load, save
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import say
-from ..scoring import Perplexity
 from . import checkpoints, starting_point
 from .checkpoints import Progress
 from .corpus import Corpus, prepare
@@ -45,8 +44,8 @@ def pretrain(
     resume: bool = False,
     overwrite: bool = False,
     trackers: list[str] | None = None,
-) -> Perplexity | None:
-    """Train by the recipe that `settings` describe. Returns the validation score, on the main process."""
+) -> None:
+    """Train by the recipe that `settings` describe."""
     with ExitStack() as stack:
         accelerator = stack.enter_context(_accelerator(folder, trackers or []))
         with _main_process_only(accelerator) as is_main:
@@ -71,7 +70,7 @@ def pretrain(
         loop = Loop(learner, corpus, valid, progress, Metrics(folder, accelerator, progress.step), folder)
         loop.run()
         if not is_main:
-            return None
+            return
         score = loop.validate()
         loop.metrics.plot()
         with write_whole(folder, folder=True) as draft:
@@ -79,7 +78,6 @@ def pretrain(
             card = model_card(learner.model, learner.recipe, train, valid, corpus, progress, score)
             (draft / "README.md").write_text(card, encoding="utf-8")
         shutil.rmtree(folder / _CORPUS, ignore_errors=True)  # the folder may get uploaded, and the text must not
-        return score
 
 
 def _begin(
