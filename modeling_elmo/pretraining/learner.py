@@ -19,6 +19,7 @@ from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
 from ..windows import Window, windows
 from .corpus import Batch
+from .muon import Muon
 from .recipe import Recipe
 from .sampled_softmax import SampledSoftmax, Sampler
 
@@ -36,17 +37,7 @@ class Learner:
         self.model, self.tokenizer, self.recipe, self.accelerator = model, tokenizer, recipe, accelerator
         self.sampler = Sampler(counts, recipe.negatives)
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
-
-        # The softmax's optimiser touches only the rows that a step used.
-        dense, sparse = list(model.elmo.parameters()), list(model.softmax.parameters())
-        self.optimizers: list[torch.optim.Optimizer]
-        if recipe.optimizer == "adagrad":
-            self.optimizers = [torch.optim.Adagrad(group, initial_accumulator_value=1.0) for group in (dense, sparse)]
-        else:
-            self.optimizers = [
-                torch.optim.AdamW(dense, weight_decay=recipe.weight_decay, fused=True),
-                torch.optim.SparseAdam(sparse),
-            ]
+        self.optimizers = _optimizers(model, recipe)
 
     def step(self, batch: Batch, step: int, learning_rate: float, softmax_only: bool = False) -> float:
         """Learn from sentences that come longest first. Returns the mean loss of a prediction.
@@ -73,7 +64,8 @@ class Learner:
         self._sum_over_processes([*trained, softmax.weight, softmax.bias], loss)
         softmax.hand_over_gradients()
         mean_loss = loss.item() / (2 * predictions)
-        if math.isfinite(mean_loss) and not self._update(self.optimizers[softmax_only:], learning_rate):
+        optimizers = self.optimizers[-1:] if softmax_only else self.optimizers
+        if math.isfinite(mean_loss) and not self._update(optimizers, learning_rate):
             mean_loss = math.nan
         self.model.zero_grad()
         return mean_loss
@@ -150,3 +142,17 @@ class Learner:
             optimizer.load_state_dict(saved)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
+
+
+def _optimizers(model: ElmoForLanguageModeling, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    """The softmax's comes last. It touches only the rows that a step used."""
+    dense, sparse = list(model.elmo.parameters()), list(model.softmax.parameters())
+    if recipe.optimizer == "adagrad":
+        return [torch.optim.Adagrad(group, initial_accumulator_value=1.0) for group in (dense, sparse)]
+    optimizers: list[torch.optim.Optimizer] = []
+    if recipe.optimizer == "muon":
+        matrices = [module.weight for module in model.elmo.modules() if isinstance(module, nn.Linear)]
+        dense = [weight for weight in dense if all(weight is not matrix for matrix in matrices)]
+        optimizers.append(Muon(matrices, recipe.weight_decay))
+    adam = torch.optim.AdamW(dense, weight_decay=recipe.weight_decay, fused=True)
+    return [*optimizers, adam, torch.optim.SparseAdam(sparse)]
