@@ -5,14 +5,21 @@ from pathlib import Path
 
 __all__ = [
     "ElmoConfig",
+    "ElmoEmbeddingBlock",
     "ElmoError",
+    "ElmoForCoreference",
     "ElmoForLanguageModeling",
+    "ElmoForQuestionAnswering",
+    "ElmoForSemanticRoleLabeling",
+    "ElmoForSequenceClassification",
     "ElmoForTokenClassification",
     "ElmoModel",
     "ElmoState",
     "ElmoTokenizer",
     "Embedder",
     "Embedding",
+    "LayerCache",
+    "Predictor",
     "ScalarMix",
     "Scorer",
     "convert",
@@ -33,10 +40,17 @@ if not _is_the_command():
     from .embedding.embedder import Embedder, Embedding
     from .errors import ElmoError
     from .model.configuration_elmo import ElmoConfig
+    from .model.embedding_block import ElmoEmbeddingBlock
     from .model.encoder import ElmoState
+    from .model.layer_cache import LayerCache
+    from .model.modeling_answering import ElmoForQuestionAnswering
+    from .model.modeling_classification import ElmoForSequenceClassification
+    from .model.modeling_coreference import ElmoForCoreference
+    from .model.modeling_roles import ElmoForSemanticRoleLabeling
     from .model.modeling_bilm import ElmoModel
     from .model.modeling_language import ElmoForLanguageModeling
     from .model.modeling_tagging import ElmoForTokenClassification
     from .model.scalar_mix import ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer
+    from .prediction.predictor import Predictor
     from .scoring import Scorer

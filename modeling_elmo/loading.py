@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -12,55 +12,72 @@ from transformers.utils import logging
 from .errors import ElmoError
 from .files.reading import StrPath, diagnose, read_json
 from .model.configuration_elmo import ElmoConfig
-from .model.modeling_bilm import ElmoPreTrainedModel
+from .model.modeling_bilm import ElmoModel, ElmoPreTrainedModel
 from .model.modeling_language import ElmoForLanguageModeling
 from .model.tokenization_elmo import ElmoTokenizer
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
+BUNDLED = Path(__file__).with_name("elmo_mini")
+
+_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _BILM_PARTS = ("token_encoder.", "encoder.")
-_HOW_TO_GET_ONE = "`elmo convert small elmo-small` fetches a published model, and `elmo pretrain` trains one."
+_HOW_TO_GET_ONE = "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches a published one."
 
 
 class NoSoftmaxError(ElmoError):
-    def __init__(self, path: StrPath) -> None:
+    def __init__(self, path: StrPath | None) -> None:
         super().__init__(
             f"{path} has no softmax, so it can embed text but not predict words. `elmo pretrain --from` trains one."
         )
 
 
-def load(kind: type[Model], path: StrPath | None) -> tuple[Model, ElmoTokenizer]:
-    """A float32 model in evaluation mode and its tokenizer, from a folder or a Hub name."""
-    if path is None:
-        raise ElmoError(f"No model is bundled, so name one with --model or as the path. {_HOW_TO_GET_ONE}")
-    _check_folder(path)
-    try:
-        with _quiet_transformers():
-            if kind is ElmoForLanguageModeling and not ElmoConfig.from_pretrained(path).vocab_size:
-                raise NoSoftmaxError(path)
-            model, report = kind.from_pretrained(
-                path, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True
-            )
-            tokenizer = ElmoTokenizer.from_pretrained(path)
-    except NoSoftmaxError:
-        raise
-    except SafetensorError as error:
-        weights = Path(path) / "model.safetensors"
-        with weights.open("rb") as file:
-            cause = diagnose(file.read(200)) or f"is damaged or cut short ({error})"
-        raise ElmoError(f"{weights} {cause}.") from error
-    except (OSError, ValueError) as error:
-        where = path if Path(path).is_dir() else f"{path}, which is no folder here, from the Hub"
-        raise ElmoError(f"Cannot load {where}: {str(error).splitlines()[0]}") from error
+def read_config(path: StrPath | None) -> ElmoConfig:
+    with _reading(path) as source:
+        return ElmoConfig.from_pretrained(source)
+
+
+def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Model, ElmoTokenizer]:
+    """A float32 model in evaluation mode and its tokenizer, from a folder, a Hub name, or None for the bundled one."""
+    if kind is ElmoForLanguageModeling and not read_config(path).vocab_size:
+        raise NoSoftmaxError(path)
+    with _reading(path) as source:
+        model, report = kind.from_pretrained(
+            source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
+        )
+        tokenizer = ElmoTokenizer.from_pretrained(source)
 
     if "softmax.weight" in report["missing_keys"]:
         raise NoSoftmaxError(path)
-    left_over = [name for name in report["unexpected_keys"] if name.removeprefix("elmo.").startswith(_BILM_PARTS)]
-    if faulty := sorted([*report["missing_keys"], *left_over, *(name for name, *_ in report["mismatched_keys"])]):
+    unused = list(report["unexpected_keys"])
+    if kind in (ElmoModel, ElmoForLanguageModeling):  # which may be taken from under any head
+        unused = [name for name in unused if name.removeprefix("elmo.").startswith(_BILM_PARTS)]
+    if faulty := sorted([*report["missing_keys"], *unused, *(name for name, *_ in report["mismatched_keys"])]):
+        asked = f" with the given {', '.join(settings)}" if settings else ""
         raise ElmoError(
-            f"The weights in {path} don't fit its config.json: {faulty[0]} is missing, unused or misshapen."
+            f"The weights in {source} don't fit its config.json{asked}: {faulty[0]} is missing, unused or misshapen."
         )
     return model, tokenizer
+
+
+@contextmanager
+def _reading(path: StrPath | None) -> Iterator[StrPath]:
+    """Gives what to pass to `from_pretrained`, and names the cause if that fails."""
+    path = BUNDLED if path is None else path
+    _check_folder(path)
+    try:
+        with _quiet_transformers():
+            yield path
+    except Exception as error:  # `tokenizers` raises the base class
+        folder = Path(path)
+        for name in _FILES if folder.is_dir() else ():
+            read_json(folder / name)  # so that a damaged file is named
+        if isinstance(error, SafetensorError) and (weights := folder / "model.safetensors").is_file():
+            raise ElmoError(f"{weights} {diagnose(weights) or f'is damaged or cut short ({error})'}.") from error
+        if not isinstance(error, OSError | ValueError | SafetensorError):
+            raise
+        where = path if folder.is_dir() else f"{path}, which is no folder here, from the Hub"
+        raise ElmoError(f"Cannot load {where}: {str(error).splitlines()[0]}") from error
 
 
 def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> None:
@@ -78,12 +95,10 @@ def _check_folder(path: StrPath) -> None:
         if not isinstance(path, str) or path.count("/") != 1 or path.startswith((".", "/", "~")):
             raise ElmoError(f"There is no model folder {path}. {_HOW_TO_GET_ONE}")
         return
-    contents = {}
-    for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+    for name in _FILES:
         if not (folder / name).is_file():
             raise ElmoError(f"{path} is not a model folder: it has no {name}. AllenAI's files need `elmo convert`.")
-        contents[name] = read_json(folder / name)  # so that a damaged file is named
-    config = contents["config.json"]
+    config = read_json(folder / "config.json")
     if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
         raise ElmoError(f'{path} is not an ELMo model: its config.json lacks "model_type": "elmo".')
 

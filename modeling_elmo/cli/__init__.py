@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Sequence
 
 from ..errors import ElmoError
-from . import convert, embed, perplexity, pretrain
+from . import convert, embed, perplexity, predict, pretrain
 
-_COMMANDS = {"convert": convert, "embed": embed, "pretrain": pretrain, "perplexity": perplexity}
+_COMMANDS = {"convert": convert, "embed": embed, "pretrain": pretrain, "perplexity": perplexity, "predict": predict}
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub")
+    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub (default: elmo-mini)")
+    add_device(parser)
+
+
+def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU if there is one)")
 
 

@@ -149,9 +149,7 @@ class _Tensors:
             with h5py.File(path, "r") as file:
                 file.visititems(self._add)
         except (OSError, KeyError, RuntimeError) as error:
-            with path.open("rb") as raw:
-                head = raw.read(200)
-            cause = "is damaged or cut short. Download it again" if head.startswith(b"\x89HDF") else diagnose(head)
+            cause = "is damaged or cut short. Download it again" if h5py.is_hdf5(path) else diagnose(path)
             raise ElmoError(f"{path} {cause or 'is not an HDF5 file. Unpack it, if it is an archive'}.") from error
 
     def _add(self, name: str, item: h5py.HLObject) -> None:

@@ -120,7 +120,6 @@ def _verify(url: str, partial: Path, suffix: str) -> None:
         else:
             h5py.File(partial, "r").close()
     except (ElmoError, OSError) as error:
-        with partial.open("rb") as file:
-            cause = diagnose(file.read(200)) or "is damaged or cut short. Run the command again"
+        cause = diagnose(partial) or "is damaged or cut short. Run the command again"
         partial.unlink()
         raise ElmoError(f"What came from {url} {cause}.") from error

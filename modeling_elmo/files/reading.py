@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
@@ -21,6 +22,7 @@ StrPath = str | PathLike[str]
 
 STANDARD_STREAM = "-"
 MAX_LINE_CHARACTERS = 1 << 24
+MAX_JSON_LINE_CHARACTERS = 1 << 28  # a JSON file is often a single line: SQuAD's has 30 million
 
 _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -45,7 +47,7 @@ def name_of(path: StrPath) -> str:
     return "standard input" if path == STANDARD_STREAM else str(path)
 
 
-def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = True) -> Iterator[str]:
+def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = True, most_characters: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", without their ends and in NFC.
 
     Only LF, CRLF and CR end a line. Compression and Unicode encodings are recognised from the content;
@@ -55,10 +57,10 @@ def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = 
     try:
         with ExitStack() as stack:
             text = _open_text(path, encoding, stack)
-            while line := text.readline(MAX_LINE_CHARACTERS + 1):
+            while line := text.readline(most_characters + 1):
                 number += 1
                 line = line.removesuffix("\n").removeprefix("\ufeff")  # `cat` leaves marks inside a file
-                _check_line(line, f"{name}, line {number}", text.encoding)
+                _check_line(line, f"{name}, line {number}", text.encoding, most_characters)
                 yield unicodedata.normalize("NFC", line) if normalize else line
     except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
         if isinstance(error, OSError) and error.strerror:
@@ -68,19 +70,38 @@ def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = 
         raise ElmoError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
 
 
-def read_json(path: StrPath) -> Any:
-    text = "\n".join(read_lines(path, normalize=False))
+def read_json(path: StrPath, encoding: str | None = None) -> Any:
+    lines = read_lines(path, encoding, normalize=False, most_characters=MAX_JSON_LINE_CHARACTERS)
+    return parse_json("\n".join(lines), name_of(path))
+
+
+def parse_json(text: str, place: str) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        cause = diagnose(text[:200].encode()) or f"is not valid JSON: {error.msg} at line {error.lineno}"
-        raise ElmoError(f"{name_of(path)} {cause}.") from error
+        where = f"line {error.lineno}" if "\n" in text else f"character {error.colno}"
+        cause = _failed_download(text[:200].encode()) or f"is not valid JSON: {error.msg} at {where}"
+        raise ElmoError(f"{place} {cause}.") from error
     except RecursionError as error:
-        raise ElmoError(f"{name_of(path)} is nested too deeply to be read as JSON.") from error
+        raise ElmoError(f"{place} is nested too deeply to be read as JSON.") from error
+    except ValueError as error:
+        raise ElmoError(f"{place} has a number with thousands of digits.") from error
 
 
-def diagnose(head: bytes) -> str | None:
-    """What a failed download really is, judged by its first bytes."""
+def is_json_object(line: str) -> bool:
+    try:
+        return line.lstrip().startswith("{") and isinstance(parse_json(line, ""), dict)
+    except ElmoError:
+        return False
+
+
+def diagnose(path: StrPath) -> str | None:
+    """What a file that cannot be read really is, if it is a failed download."""
+    with Path(path).open("rb") as file:
+        return _failed_download(file.read(200))
+
+
+def _failed_download(head: bytes) -> str | None:
     start = head.lstrip().lower()
     if not start:
         return "is empty"
@@ -120,9 +141,9 @@ def _choose_encoding(head: bytes, given: str | None) -> str:
     return "utf-8"
 
 
-def _check_line(line: str, place: str, encoding: str) -> None:
-    if len(line) > MAX_LINE_CHARACTERS:
-        raise ElmoError(f"{place} has over {MAX_LINE_CHARACTERS:,} characters. Break it into shorter lines.")
+def _check_line(line: str, place: str, encoding: str, most_characters: int) -> None:
+    if len(line) > most_characters:
+        raise ElmoError(f"{place} has over {most_characters:,} characters. Break it into shorter lines.")
     if "\0" in line:
         raise ElmoError(f"{place} has a NUL character. The file is not text, or needs --encoding, such as utf-16-le.")
     if _UNDECODABLE in line:

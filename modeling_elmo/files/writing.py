@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from ..errors import ElmoError
 from .reading import STANDARD_STREAM, StrPath
@@ -42,6 +44,16 @@ def write_whole(path: StrPath, *, folder: bool = False, inputs: Iterable[StrPath
         raise ElmoError(f"Cannot write {path}: {os.strerror(error.errno).lower()}.") from error
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+@contextmanager
+def open_output(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> Iterator[TextIO]:
+    """A text file that is written whole, or standard output for "-"."""
+    if path == STANDARD_STREAM:
+        yield sys.stdout
+        return
+    with write_whole(path, inputs=inputs) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        yield file
 
 
 def write_text(path: StrPath, text: str) -> None:

@@ -1,17 +1,21 @@
 """The settings of a biLM and of the heads on top of it."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from transformers import PreTrainedConfig
 
 from .characters import NUM_BYTE_IDS
+from .validation import check_each, check_together, is_integer
 
 if TYPE_CHECKING:
     # transformers copies the files that a saved class's source imports. Naming the heads here
     # puts them all into every saved folder, so that any of them can be loaded from it.
+    from .modeling_answering import ElmoForQuestionAnswering  # noqa: F401
+    from .modeling_classification import ElmoForSequenceClassification  # noqa: F401
+    from .modeling_coreference import ElmoForCoreference  # noqa: F401
     from .modeling_language import ElmoForLanguageModeling  # noqa: F401
+    from .modeling_roles import ElmoForSemanticRoleLabeling  # noqa: F401
     from .modeling_tagging import ElmoForTokenClassification  # noqa: F401
 
 FORMAT_VERSION = 1
@@ -20,6 +24,8 @@ AUTO_MAP = {
     "AutoConfig": "configuration_elmo.ElmoConfig",
     "AutoModel": "modeling_bilm.ElmoModel",
     "AutoModelForPreTraining": "modeling_language.ElmoForLanguageModeling",
+    "AutoModelForQuestionAnswering": "modeling_answering.ElmoForQuestionAnswering",
+    "AutoModelForSequenceClassification": "modeling_classification.ElmoForSequenceClassification",
     "AutoModelForTokenClassification": "modeling_tagging.ElmoForTokenClassification",
 }
 
@@ -34,31 +40,6 @@ PRESETS = {
     "original": (4096, 512, 2, PAPER_FILTERS),
     "5.5b": (4096, 512, 2, PAPER_FILTERS),
 }
-
-_LEAST_INTEGERS = {
-    "format_version": 1,
-    "cell_size": 1,
-    "projection_size": 1,
-    "num_hidden_layers": 1,
-    "char_embedding_size": 1,
-    "num_characters": NUM_BYTE_IDS,
-    "max_characters_per_token": 3,
-    "num_highway_layers": 0,
-    "word_embedding_size": 0,
-    "vocab_size": 0,
-    "tagger_hidden_size": 1,
-    "tagger_num_layers": 1,
-}
-_CHOICES = {"char_activation": ("relu", "tanh"), "tagger": ("linear", "bilstm")}
-_RATES = ("lm_dropout", "mix_dropout", "tagger_dropout")
-_SWITCHES = (
-    "use_residual",
-    "use_lstm_projection",
-    "use_token_projection",
-    "freeze_bilm",
-    "mix_layer_norm",
-    "use_crf",
-)
 
 
 class ElmoConfig(PreTrainedConfig):
@@ -80,15 +61,36 @@ class ElmoConfig(PreTrainedConfig):
         use_token_projection: Without it, the word vector and the filters must add up to P.
         vocab_size: How many words the biLM itself knows. It reads later ids as unknown.
 
-    The heads:
-        freeze_bilm: Keep the biLM's weights as they are while a task head trains.
+    The embedding block, under every head:
+        elmo_at: Where the task's RNN gets a mix: "none", "input", "output" or "both".
+        mix_layers: "all", or the "top" layer alone.
         mix_dropout, mix_l2, mix_layer_norm: See `ScalarMix`; `mix_l2` is the paper's λ.
-        tagger: "linear", or "bilstm" for `tagger_num_layers` biLSTMs under the linear layer.
+        freeze_bilm: Keep the biLM's weights as they are while a head trains.
+        bilm_learning_rate: `ElmoTrainer`'s rate for a biLM that is not frozen; None for the head's.
+        word_vector_size, freeze_word_vectors: The task's own word vectors; 0 for none.
+        task_vocab_size, num_word_vectors: Their word ids and their rows, which `add_word_vectors` sets.
+        word_dropout: The share of words that get the unknown word's vector, in training.
+        task_char_filters: The filters of the task's own character CNN; 0 for none.
+        embedding_dropout: On the word vectors and the character features.
+
+    The heads:
+        head_size, head_dropout: Each RNN's size in each direction, and the dropout inside the head.
+        head_layers: The RNN's depth, for tagging, semantic roles and coreference.
+        tagger: "linear", or "bilstm" for biLSTMs under the linear layer.
         use_crf: Score whole tag sequences, and allow only those that the names in `id2label` make legal.
+        classifier: "pooling", "bcn" or "esim".
+        max_span_width, spans_per_word, max_antecedents: Coreference's pruning.
+        mention_loss_weight: Of a loss for finding mentions, beside that for linking them. The paper has none.
+        keep_singletons: Also give the mentions that are linked to no other. It needs that loss.
     """
 
     model_type = "elmo"
     keys_to_ignore_at_inference = ["hidden_states", "state"]
+    attribute_map = {
+        "tagger_hidden_size": "head_size",
+        "tagger_num_layers": "head_layers",
+        "tagger_dropout": "head_dropout",
+    }
 
     format_version: int = FORMAT_VERSION
 
@@ -111,15 +113,32 @@ class ElmoConfig(PreTrainedConfig):
     use_token_projection: bool = True
     vocab_size: int = 0
 
-    freeze_bilm: bool = True
+    elmo_at: str = "input"
+    mix_layers: str = "all"
     mix_dropout: float = 0.5
     mix_l2: float = 0.0
     mix_layer_norm: bool = False
+    freeze_bilm: bool = True
+    bilm_learning_rate: float | None = None
+    word_vector_size: int = 0
+    freeze_word_vectors: bool = False
+    task_vocab_size: int = 0
+    num_word_vectors: int = 1
+    word_dropout: float = 0.0
+    task_char_filters: int = 0
+    embedding_dropout: float = 0.0
+
+    head_size: int = 200
+    head_layers: int = 2
+    head_dropout: float = 0.5
     tagger: str = "linear"
-    tagger_hidden_size: int = 200
-    tagger_num_layers: int = 2
-    tagger_dropout: float = 0.5
     use_crf: bool = False
+    classifier: str = "pooling"
+    max_span_width: int = 10
+    spans_per_word: float = 0.4
+    max_antecedents: int = 250
+    mention_loss_weight: float = 0.0
+    keep_singletons: bool = False
 
     def __post_init__(self, **kwargs: Any) -> None:
         self.validate()
@@ -144,80 +163,22 @@ class ElmoConfig(PreTrainedConfig):
     def num_filters(self) -> int:
         return sum(count for _, count in self.char_filters)
 
+    @property
+    def label_names(self) -> list[str]:
+        return [name for _, name in sorted((int(number), name) for number, name in (self.id2label or {}).items())]
+
     def validate(self) -> None:
         """Raise a ValueError that names the first impossible setting.
 
         transformers' own checks don't apply: here `<PAD>` does lie past `vocab_size`.
         """
-        if _is_integer(self.format_version) and self.format_version > FORMAT_VERSION:
+        if is_integer(self.format_version) and self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This model has format_version {self.format_version}, and this modeling-elmo reads up to "
                 f"{FORMAT_VERSION}. Upgrade modeling-elmo to open it."
             )
-        self._check_each()
-        self._check_together()
-
-    def _require(self, name: str, holds: bool, expected: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} must be {expected}, but is {getattr(self, name)!r}.")
-
-    def _check_each(self) -> None:
-        for name, least in _LEAST_INTEGERS.items():
-            value = getattr(self, name)
-            self._require(name, _is_integer(value) and value >= least, f"a whole number of at least {least}")
-        for name, choices in _CHOICES.items():
-            self._require(name, getattr(self, name) in choices, " or ".join(map(repr, choices)))
-        for name in _RATES:
-            value = getattr(self, name)
-            self._require(name, _is_number(value) and 0 <= value < 1, "at least 0 and below 1")
-        for name in _SWITCHES:
-            self._require(name, isinstance(getattr(self, name), bool), "true or false")
-        for name in ("cell_clip", "projection_clip"):
-            value = getattr(self, name)
-            self._require(name, value is None or (_is_number(value) and value > 0), "above 0, or None for no clip")
-        self._require("mix_l2", _is_number(self.mix_l2) and self.mix_l2 >= 0, "at least 0")
-        self._require(
-            "char_filters",
-            isinstance(self.char_filters, list | tuple) and all(map(_is_filter, self.char_filters)),
-            "a list of (width, count) pairs of positive whole numbers",
-        )
-
-    def _check_together(self) -> None:
-        widest = max((width for width, _ in self.char_filters), default=0)
-        features = self.num_filters + self.word_embedding_size
-        self._require(
-            "max_characters_per_token",
-            self.max_characters_per_token >= widest,
-            f"at least {widest}, the widest of char_filters",
-        )
-        self._require("char_filters", features > 0, "given when word_embedding_size is 0")
-        self._require(
-            "vocab_size",
-            self.vocab_size >= 3 or (self.vocab_size == 0 and not self.word_embedding_size),
-            "at least 3 (<S>, </S> and <UNK>), or 0 for a model with no word embedding",
-        )
-        self._require(
-            "projection_size",
-            self.use_lstm_projection or self.projection_size == self.cell_size,
-            f"cell_size ({self.cell_size}) when use_lstm_projection is off",
-        )
-        self._require(
-            "projection_size",
-            self.use_token_projection or self.projection_size == features,
-            f"the filters plus word_embedding_size ({features}) when use_token_projection is off",
-        )
-
-
-def _is_integer(value: object) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool)
-
-
-def _is_number(value: object) -> bool:
-    return _is_integer(value) or (isinstance(value, float) and math.isfinite(value))
-
-
-def _is_filter(pair: object) -> bool:
-    return isinstance(pair, list | tuple) and len(pair) == 2 and all(_is_integer(n) and n > 0 for n in pair)
+        check_each(self)
+        check_together(self)
 
 
 ElmoConfig.register_for_auto_class()

@@ -36,20 +36,24 @@ def legal_moves(tags: Sequence[str]) -> list[list[bool]]:
 
 
 class Crf(nn.Module):
-    """Scores are (B, T, K), with each sentence's words at the start of its row, as the (B, T) mask says."""
+    """Scores are (B, T, K), with each sentence's words at the start of its row, as the (B, T) mask says.
 
-    def __init__(self, tags: Sequence[str]) -> None:
+    Unless it is `learned`, every legal move scores zero, and it is only a constrained decoder.
+    """
+
+    def __init__(self, tags: Sequence[str], *, learned: bool = True) -> None:
         super().__init__()
         self.tags, self.legal = list(tags), legal_moves(tags)
-        self.transitions = nn.Parameter(torch.zeros(len(tags) + 1, len(tags) + 1))
+        self.transitions = nn.Parameter(torch.zeros(len(tags) + 1, len(tags) + 1)) if learned else None
 
     def reset_parameters(self) -> None:
-        init.zeros_(self.transitions)
+        if self.transitions is not None:
+            init.zeros_(self.transitions)
 
-    def _moves(self) -> tuple[Tensor, Tensor, Tensor]:
+    def _moves(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
         """The scores of starting with a tag, of going from one to the next, and of ending with one."""
-        legal = torch.tensor(self.legal, device=self.transitions.device)
-        scores = self.transitions.float().masked_fill(~legal, _FORBIDDEN)
+        legal = torch.tensor(self.legal, device=device)
+        scores = torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), _FORBIDDEN)
         return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
 
     def forward(self, scores: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
@@ -59,7 +63,7 @@ class Crf(nn.Module):
         scores = torch.cat([scores.float(), scores.float().masked_fill(~agrees, _FORBIDDEN)])
         mask = mask.repeat(2, 1)
 
-        start, moves, end = self._moves()
+        start, moves, end = self._moves(scores.device)
         first, *rest = scores.unbind(1)
         total = start + first
         for t, step in enumerate(rest, 1):
@@ -78,7 +82,7 @@ class Crf(nn.Module):
     @torch.no_grad()
     def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:
         """For each word and tag, the best sequence through it, less the best of all. The argmax is Viterbi's path."""
-        start, moves, end = self._moves()
+        start, moves, end = self._moves(scores.device)
         steps = scores.float().unbind(1)
         after = [end.expand_as(steps[0])]
         for t in range(len(steps) - 1, 0, -1):

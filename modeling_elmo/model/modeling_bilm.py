@@ -1,7 +1,7 @@
 """The bidirectional language model without its softmax, and the base class of every head."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -30,14 +30,6 @@ class ElmoOutput(ModelOutput):
     last_hidden_state: Tensor | None = None
     hidden_states: tuple[Tensor, ...] | None = None
     state: ElmoState | None = None
-
-
-class Encoded(NamedTuple):
-    """A batch as the heads get it: only the N positions that the mask marks, sentence after sentence."""
-
-    layers: list[Tensor]  # L + 1 of (N, 2P)
-    mask: Tensor  # (B, T)
-    state: ElmoState
 
 
 class ElmoPreTrainedModel(PreTrainedModel):
@@ -73,10 +65,10 @@ class ElmoPreTrainedModel(PreTrainedModel):
     def enable_input_require_grads(self) -> None:
         """Nothing to do: the checkpoints here pass gradients on whether or not their inputs need one."""
 
-    def _padded(self, encoded: Encoded, wanted: bool | None) -> tuple[Tensor, ...] | None:
+    def _padded(self, layers: list[Tensor], mask: Tensor, wanted: bool | None) -> tuple[Tensor, ...] | None:
         """The `hidden_states` of an output, if the call or else the config asks for them."""
         if self.config.output_hidden_states if wanted is None else wanted:
-            return tuple(pad(layer, encoded.mask) for layer in encoded.layers)
+            return tuple(pad(layer, mask) for layer in layers)
         return None
 
 
@@ -105,34 +97,32 @@ class ElmoModel(ElmoPreTrainedModel):
             input_ids, attention_mask, char_ids: As `ElmoTokenizer` gives them, padded on either side.
             state: An earlier call's state. Without it, each row starts from the checkpoint's start state.
         """
-        encoded = self._encode(input_ids, attention_mask, char_ids, state)
-        hidden_states = self._padded(encoded, output_hidden_states)
+        mask = self._check_inputs(input_ids, attention_mask, char_ids)
+        layers, state = self._read(self._tokens(input_ids, char_ids, mask), mask.sum(1), state)
+        hidden_states = self._padded(layers, mask, output_hidden_states)
         return ElmoOutput(
-            last_hidden_state=hidden_states[-1] if hidden_states else pad(encoded.layers[-1], encoded.mask),
+            last_hidden_state=hidden_states[-1] if hidden_states else pad(layers[-1], mask),
             hidden_states=hidden_states,
-            state=encoded.state if return_state else None,
+            state=state if return_state else None,
         )
 
-    @torch.compiler.disable  # its shapes and its loop depend on the data, so every batch would compile anew
-    def _encode(
-        self,
-        input_ids: Tensor | None,
-        attention_mask: Tensor | None,
-        char_ids: Tensor | None,
-        state: ElmoState | None = None,
-        dropout: float = 0.0,
-    ) -> Encoded:
-        config = self.config
-        mask = self._check_inputs(input_ids, attention_mask, char_ids)
-
-        # Two tokens are the same word if they agree in everything that the token encoder reads.
+    def _tokens(self, input_ids: Tensor | None, char_ids: Tensor | None, mask: Tensor) -> Tensor:
+        """A row for each of the mask's N positions, of all that the token encoder reads. Equal rows are one word."""
         columns = []
-        if config.word_embedding_size and input_ids is not None:
+        if self.config.word_embedding_size and input_ids is not None:
             columns.append(self._known(input_ids[mask])[:, None])
-        if config.char_filters and char_ids is not None:
+        if self.config.char_filters and char_ids is not None:
             columns.append(char_ids[mask].long())
-        distinct, index = distinct_rows(torch.cat(columns, dim=1))
-        words = torch.zeros(0, config.projection_size, dtype=self.dtype, device=mask.device)
+        return torch.cat(columns, dim=1)
+
+    @torch.compiler.disable  # its shapes and its loop depend on the data, so every batch would compile anew
+    def _read(
+        self, tokens: Tensor, lengths: Tensor, state: ElmoState | None = None, dropout: float = 0.0
+    ) -> tuple[list[Tensor], ElmoState]:
+        """The L + 1 layers, each (N, 2P), of tokens that lie sentence after sentence."""
+        config = self.config
+        distinct, index = distinct_rows(tokens)
+        words = torch.zeros(0, config.projection_size, dtype=self.dtype, device=tokens.device)
         if len(distinct):
             words = self.token_encoder(distinct[:, -config.max_characters_per_token :], distinct[:, 0])
 
@@ -140,8 +130,7 @@ class ElmoModel(ElmoPreTrainedModel):
         if dropout:
             shape = (config.num_hidden_layers, 2, len(index), config.projection_size)
             masks = nn.functional.dropout(words.new_ones(shape), dropout)
-        layers, state = self.encoder(words, index, mask.sum(1), state, masks)
-        return Encoded(layers, mask, state)
+        return self.encoder(words, index, lengths, state, masks)
 
     def _known(self, word_ids: Tensor) -> Tensor:
         """Words that a task added to the vocabulary are unknown to the biLM."""

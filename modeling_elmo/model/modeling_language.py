@@ -64,10 +64,11 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
             labels: (B, T), usually `input_ids` itself: they are shifted here. -100 leaves a word out.
         """
         dropout = self.config.lm_dropout if self.training else 0.0
-        encoded = self.elmo._encode(input_ids, attention_mask, char_ids, dropout=dropout)
-        mask, hidden_states = encoded.mask, self._padded(encoded, output_hidden_states)
+        mask = self.elmo._check_inputs(input_ids, attention_mask, char_ids)
+        layers, _ = self.elmo._read(self.elmo._tokens(input_ids, char_ids, mask), mask.sum(1), dropout=dropout)
+        hidden_states = self._padded(layers, mask, output_hidden_states)
 
-        forward, backward = F.dropout(encoded.layers[-1], dropout).chunk(2, dim=1)
+        forward, backward = F.dropout(layers[-1], dropout).chunk(2, dim=1)
         contexts = torch.stack([forward.roll(1, 0), backward.roll(-1, 0)], dim=1)  # (N, 2, P)
         place = mask.cumsum(1)
         has_context = torch.stack([place > 1, place < place[:, -1:]], dim=2)[mask]  # (N, 2)

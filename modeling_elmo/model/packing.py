@@ -36,3 +36,9 @@ class Packing:
 def pad(values: Tensor, mask: Tensor) -> Tensor:
     """Spread (N, ...) values over the N true places of a (B, T) mask. The rest is zero."""
     return values.new_zeros(*mask.shape, *values.shape[1:]).index_put_((mask,), values)
+
+
+def in_rows(values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+    """(N, ...) values as (B, T, ...), with each sequence at the start of its row, and their mask. T is at least 1."""
+    mask = torch.arange(max([1, *lengths.tolist()]), device=lengths.device) < lengths[:, None]
+    return pad(values, mask), mask

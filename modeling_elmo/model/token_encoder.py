@@ -1,5 +1,6 @@
 """A word's vector without context: character CNN, highway layers and a projection."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import torch
@@ -22,14 +23,13 @@ _WORDS_ELSEWHERE = 16384
 class CharacterCnn(nn.Module):
     """Each filter's strongest response anywhere in a word, as one matrix product over windows of characters."""
 
-    def __init__(self, config: ElmoConfig) -> None:
+    def __init__(self, characters: int, size: int, filters: Sequence[Sequence[int]], activation: str = "relu") -> None:
         super().__init__()
-        size = config.char_embedding_size
-        self.embedding = nn.Parameter(torch.empty(config.num_characters, size))
-        self.filters = nn.ParameterList(torch.empty(count, width, size) for width, count in config.char_filters)
-        self.bias = nn.Parameter(torch.empty(config.num_filters))
-        self.activation = torch.relu if config.char_activation == "relu" else torch.tanh
-        self.widest = max(width for width, _ in config.char_filters)
+        self.embedding = nn.Parameter(torch.empty(characters, size))
+        self.filters = nn.ParameterList(torch.empty(count, width, size) for width, count in filters)
+        self.bias = nn.Parameter(torch.empty(sum(count for _, count in filters)))
+        self.activation = torch.relu if activation == "relu" else torch.tanh
+        self.widest = max(width for width, _ in filters)
 
     def reset_parameters(self) -> None:
         init.uniform_(self.embedding, -1, 1)
@@ -58,7 +58,7 @@ class CharacterCnn(nn.Module):
                 responses = responses.masked_fill(self._overhangs(windows, width), -torch.inf)
             pooled.append(responses.amax(1))
             start += len(ids)
-        features = torch.cat(pooled)
+        features = torch.cat(pooled) if pooled else kernel.new_zeros(0, len(kernel))
         return self.activation(features + self.bias.to(features.dtype))  # both commute with the maximum
 
     def _overhangs(self, windows: int, width: int) -> Tensor:
@@ -85,7 +85,11 @@ class TokenEncoder(nn.Module):
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
         self.size = config.projection_size
-        self.cnn = CharacterCnn(config) if config.char_filters else None
+        self.cnn = None
+        if config.char_filters:
+            self.cnn = CharacterCnn(
+                config.num_characters, config.char_embedding_size, config.char_filters, config.char_activation
+            )
         self.highways = nn.Sequential(
             *(Highway(config.num_filters) for _ in range(config.num_highway_layers) if self.cnn)
         )
@@ -100,8 +104,7 @@ class TokenEncoder(nn.Module):
         """(U, P) from (U, width) char ids and (U,) word ids, of which the unused may be None. U is at least 1."""
         if self.cnn is None or char_ids is None:
             return self._encode(None, word_ids, [])
-        positions = torch.arange(1, char_ids.shape[1] + 1, device=char_ids.device)
-        lengths, order = ((char_ids != FILLER) * positions).amax(1).sort(descending=True)
+        lengths, order = longest_first(char_ids)
         encode = self._encode
         if self.gradient_checkpointing and self.training:
             encode = partial(checkpoint, encode, use_reentrant=False)
@@ -117,6 +120,12 @@ class TokenEncoder(nn.Module):
         if self.cnn is not None:
             features.append(self.highways(self.cnn(char_ids, lengths)))
         return self.projection(features[0] if len(features) == 1 else torch.cat(features, dim=1))
+
+
+def longest_first(char_ids: Tensor) -> tuple[Tensor, Tensor]:
+    """The words' lengths without filler, in falling order, and the words in that order."""
+    positions = torch.arange(1, char_ids.shape[1] + 1, device=char_ids.device)
+    return ((char_ids != FILLER) * positions).amax(1).sort(descending=True)
 
 
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:

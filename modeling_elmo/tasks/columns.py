@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import ElmoError
 from ..files.reading import StrPath, name_of, read_lines
-from .tag_schemes import is_span_scheme, to_iob2
+from ..tag_schemes import is_span_scheme, to_iob2
 
 _CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
 _CONLLU_COLUMNS, _CONLLU_WORD, _CONLLU_TAG = 10, 1, 3

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..model.crf import SPAN_TAG
+from .model.crf import SPAN_TAG
 
 
 def is_span_scheme(tags: Iterable[str]) -> bool:
@@ -19,3 +19,14 @@ def to_iob2(tags: Sequence[str]) -> list[str]:
         converted.append("O" if tag == "O" else ("I" if continues else "B") + kind)
         open_type = kind if mark in "BI" else None
     return converted
+
+
+def spans_of(tags: Sequence[str]) -> list[tuple[str, int, int]]:
+    """Each span's type, first word and last word."""
+    spans: list[tuple[str, int, int]] = []
+    for i, tag in enumerate(to_iob2(tags)):
+        if tag[0] == "B":
+            spans.append((tag[2:], i, i))
+        elif tag[0] == "I":
+            spans[-1] = (*spans[-1][:2], i)
+    return spans

@@ -1,0 +1,195 @@
+"""Section 3.3 of the paper: how ELMo joins a task's model. Every task head is this block with more on top."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from transformers.utils import ModelOutput, can_return_tuple
+
+from .characters import SENTENCE_END, SENTENCE_START
+from .configuration_elmo import ElmoConfig
+from .layer_cache import LayerCache
+from .modeling_bilm import ElmoModel, ElmoPreTrainedModel
+from .packing import pad
+from .scalar_mix import ScalarMix
+from .token_encoder import CharacterCnn, distinct_rows, longest_first
+from .tokenization_elmo import BOS_ID, EOS_ID
+from .word_vectors import WordVectors
+
+_TASK_FILTER_WIDTH, _TASK_CHARACTER_SIZE = 3, 16  # as in the paper's tagger
+
+
+@dataclass
+class ElmoEmbeddingOutput(ModelOutput):
+    """Vectors are zero at padding, `<S>` and `</S>`.
+
+    Attributes:
+        at_input: (B, T, input_size), for the task's RNN to read: [word vector; character features; ELMo].
+        at_output: (B, T, output_size), to join to that RNN's output: the second mix, or no columns at all.
+        word_mask: (B, T), true at the words.
+        penalty: λ‖w‖² of the mixes, to add to the loss.
+    """
+
+    at_input: Tensor | None = None
+    at_output: Tensor | None = None
+    word_mask: Tensor | None = None
+    penalty: Tensor | None = None
+    hidden_states: tuple[Tensor, ...] | None = None
+
+
+class Words(NamedTuple):
+    """A batch as the heads get it: only its N words, row after row."""
+
+    at_input: Tensor  # (N, input_size)
+    at_output: Tensor  # (N, output_size)
+    mask: Tensor  # (B, T) where they were
+    sentence: Tensor  # (N,) each one's sentence, counted from 0 in its row
+    sentence_lengths: Tensor  # the words in each sentence of the batch
+    sentences_in_row: Tensor  # (B,)
+    hidden_states: tuple[Tensor, ...] | None
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.mask.sum(1)
+
+    def pair(self, what: str) -> list[tuple[Tensor, Tensor]]:
+        """For each row's first sentence, then for the rest: which of the N words it has, and its (B,) lengths."""
+        if (self.sentences_in_row < 2).any():
+            raise ValueError(f"This model reads {what}. Give the tokenizer both, as in tokenizer(first, second).")
+        return [(part, pad(part, self.mask).sum(1)) for part in (self.sentence == 0, self.sentence > 0)]
+
+
+class ElmoEmbeddingBlock(ElmoPreTrainedModel):
+    """A biLM, its mixes, and a task's own word vectors and character CNN, as `ElmoConfig` sets them.
+
+    A row may hold several sentences, each between `<S>` and `</S>`. The biLM reads each on its own.
+    """
+
+    def __init__(self, config: ElmoConfig) -> None:
+        super().__init__(config)
+        self.elmo = ElmoModel(config)
+        self.mix = _mix(config) if config.elmo_at in ("input", "both") else None
+        self.output_mix = _mix(config) if config.elmo_at in ("output", "both") else None
+        self.word_vectors = WordVectors(config) if config.word_vector_size else None
+        self.char_cnn = None
+        if config.task_char_filters:
+            filters = [(_TASK_FILTER_WIDTH, config.task_char_filters)]
+            self.char_cnn = CharacterCnn(config.num_characters, _TASK_CHARACTER_SIZE, filters)
+        self.embedding_dropout = nn.Dropout(config.embedding_dropout)
+        self.input_size = config.word_vector_size + config.task_char_filters + (config.hidden_size if self.mix else 0)
+        self.output_size = config.hidden_size if self.output_mix else 0
+        self._build_head(config)
+        self.post_init()
+        self._freeze()
+
+    def _build_head(self, config: ElmoConfig) -> None:
+        """Add what reads the block's vectors."""
+
+    def _finish_loading(self) -> None:
+        super()._finish_loading()
+        if not self._hf_peft_config_loaded:
+            self._freeze()  # loading makes new parameters, which all want gradients
+
+    def _freeze(self) -> None:
+        self.elmo.requires_grad_(not self.config.freeze_bilm and self.config.elmo_at != "none")
+        if self.word_vectors is not None:
+            self.word_vectors.requires_grad_(not self.config.freeze_word_vectors)
+
+    def freeze_bilm(self, frozen: bool = True) -> None:
+        """Stop the biLM's weights from training or, with False, let them. The choice is saved with the model."""
+        self.config.freeze_bilm = frozen
+        self._freeze()
+
+    def _set_word_vectors(self, rows: Tensor, table: Tensor) -> None:
+        assert self.word_vectors is not None
+        self.config.task_vocab_size, self.config.num_word_vectors = len(rows), len(table)
+        self.word_vectors.rows = rows.to(self.device)
+        self.word_vectors.table = nn.Parameter(table.to(self.word_vectors.table), not self.config.freeze_word_vectors)
+
+    @property
+    def penalty(self) -> Tensor:
+        """λ‖w‖², over both mixes."""
+        mixes = [mix for mix in (self.mix, self.output_mix) if mix is not None]
+        return sum((mix.penalty for mix in mixes), start=torch.zeros((), device=self.device))
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Gives an `ElmoEmbeddingOutput`. Like every head, it also takes `layer_cache` and `output_hidden_states`."""
+        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        return ElmoEmbeddingOutput(
+            at_input=pad(words.at_input, words.mask),
+            at_output=pad(words.at_output, words.mask),
+            word_mask=words.mask,
+            penalty=self.penalty,
+            hidden_states=words.hidden_states,
+        )
+
+    @torch.compiler.disable
+    def _embed(
+        self,
+        input_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        char_ids: Tensor | None,
+        layer_cache: LayerCache | None = None,
+        output_hidden_states: bool | None = None,
+        **_: Any,
+    ) -> Words:
+        mask = self.elmo._check_inputs(input_ids, attention_mask, char_ids)
+        opens, closes = _markers(input_ids, char_ids)
+        word_mask, starts = mask & ~opens & ~closes, mask & (opens | (mask.cumsum(1) == 1))
+        is_word, in_batch = word_mask[mask], starts[mask].cumsum(0) - 1
+
+        layers = []
+        if self.config.elmo_at != "none":
+            tokens, lengths = self.elmo._tokens(input_ids, char_ids, mask), in_batch.bincount()
+            if layer_cache is None:
+                layers, _state = self.elmo._read(tokens, lengths)
+            else:
+                layers = layer_cache._layers(self.elmo, tokens, lengths)
+        mixed = layers if self.config.mix_layers == "all" else layers[-1:]
+
+        features = [self.embedding_dropout(own) for own in self._own_features(input_ids, char_ids, word_mask)]
+        at_input = torch.cat(features + ([] if self.mix is None else [self.mix(mixed)[is_word]]), dim=1)
+        return Words(
+            at_input=at_input,
+            at_output=at_input[:, :0] if self.output_mix is None else self.output_mix(mixed)[is_word],
+            mask=word_mask,
+            sentence=starts.cumsum(1)[word_mask] - 1,
+            sentence_lengths=in_batch[is_word].bincount(),
+            sentences_in_row=starts.sum(1),
+            hidden_states=self._padded(layers, mask, output_hidden_states),
+        )
+
+    def _own_features(self, input_ids: Tensor | None, char_ids: Tensor | None, mask: Tensor) -> list[Tensor]:
+        features = []
+        if self.word_vectors is not None:
+            if input_ids is None:
+                raise ValueError("This model has word vectors, but got no input_ids. Call it as model(**batch).")
+            features.append(self.word_vectors(input_ids[mask].long()))
+        if self.char_cnn is not None:
+            if char_ids is None:
+                raise ValueError("This model has a character CNN, but got no char_ids. Call it as model(**batch).")
+            distinct, index = distinct_rows(char_ids[mask].long())
+            lengths, order = longest_first(distinct)
+            features.append(self.char_cnn(distinct[order], lengths.tolist()).index_select(0, order.argsort()[index]))
+        return features
+
+
+def _mix(config: ElmoConfig) -> ScalarMix:
+    layers = config.num_hidden_layers + 1 if config.mix_layers == "all" else 1
+    return ScalarMix(layers, layer_norm=config.mix_layer_norm, dropout=config.mix_dropout, l2=config.mix_l2)
+
+
+def _markers(input_ids: Tensor | None, char_ids: Tensor | None) -> tuple[Tensor, Tensor]:
+    """(B, T) twice: where `<S>` is, and where `</S>`."""
+    if char_ids is not None:
+        return char_ids[:, :, 1] == SENTENCE_START, char_ids[:, :, 1] == SENTENCE_END
+    assert input_ids is not None
+    return input_ids == BOS_ID, input_ids == EOS_ID

@@ -1,0 +1,57 @@
+"""A label for a text, or for a pair of texts: sentiment, entailment and the like."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers.loss.loss_utils import ForSequenceClassificationLoss
+from transformers.modeling_outputs import SequenceClassifierOutput
+from transformers.utils import can_return_tuple
+
+from .attention import max_pool, mean_pool
+from .bcn import Bcn
+from .configuration_elmo import ElmoConfig
+from .embedding_block import ElmoEmbeddingBlock, Words
+from .esim import Esim
+from .linear import Linear
+from .packing import in_rows
+
+
+class Pooling(nn.Module):
+    """The mean and the maximum over all the words, and a linear layer."""
+
+    def __init__(self, config: ElmoConfig, input_size: int, output_size: int) -> None:
+        super().__init__()
+        self.classifier = Linear(2 * (input_size + output_size), config.num_labels, gain=0.1)
+
+    def forward(self, words: Words) -> Tensor:
+        rows, mask = in_rows(torch.cat([words.at_input, words.at_output], dim=1), words.lengths)
+        return self.classifier(torch.cat([mean_pool(rows, mask), max_pool(rows, mask)], dim=1))
+
+
+class ElmoForSequenceClassification(ElmoEmbeddingBlock):
+    """`config.classifier` chooses plain pooling, the biattentive network, or ESIM, which needs pairs."""
+
+    def _build_head(self, config: ElmoConfig) -> None:
+        kind = {"pooling": Pooling, "bcn": Bcn, "esim": Esim}[config.classifier]
+        self.head = kind(config, self.input_size, self.output_size)
+
+    @can_return_tuple
+    def forward(
+        self,
+        input_ids: Tensor | None = None,
+        attention_mask: Tensor | None = None,
+        char_ids: Tensor | None = None,
+        labels: Tensor | None = None,
+        **kwargs: Any,
+    ) -> SequenceClassifierOutput:
+        """`logits` is (B, K).
+
+        Args:
+            labels: (B,) ids, (B,) numbers for regression, or (B, K) for several labels, as `problem_type` says.
+        """
+        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        logits = self.head(words).float()
+        loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config) + self.penalty
+        fields: Any = {"loss": loss, "logits": logits, "hidden_states": words.hidden_states}
+        return SequenceClassifierOutput(**fields)

@@ -1,0 +1,1 @@
+"""Trained task models on raw text."""

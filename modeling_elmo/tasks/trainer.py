@@ -1,0 +1,50 @@
+"""transformers' Trainer, with the two things that an ELMo model adds to it."""
+
+from typing import Any
+
+import torch
+from transformers import Trainer
+
+from ..features import collate
+from ..model.layer_cache import LayerCache
+
+
+class ElmoTrainer(Trainer):
+    """Reuses a frozen biLM's layers across epochs, and gives a tuned one `config.bilm_learning_rate`.
+
+    The stock Trainer works too, without those two.
+
+    Args:
+        layer_cache_bytes: The most main memory that the layers may take, in each process. 0 turns the cache off.
+    """
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: Any = None,
+        data_collator: Any = collate,
+        *others: Any,
+        layer_cache_bytes: int = 2 << 30,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(model, args, data_collator, *others, **kwargs)
+        # Several GPUs in one process get new copies of the model at each step, which no cache could serve.
+        self.layer_cache = LayerCache(layer_cache_bytes) if layer_cache_bytes and self.args.n_gpu <= 1 else None
+
+    def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
+        return super().compute_loss(model, {**inputs, "layer_cache": self.layer_cache}, *args, **kwargs)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        is_new, optimizer = self.optimizer is None, super().create_optimizer(*args, **kwargs)
+        model: Any = self.model
+        if is_new and model.config.bilm_learning_rate:
+            in_bilm = set(model.elmo.parameters())
+            for group in list(optimizer.param_groups):
+                if moved := [weight for weight in group["params"] if weight in in_bilm]:
+                    group["params"] = [weight for weight in group["params"] if weight not in in_bilm]
+                    optimizer.add_param_group(group | {"params": moved, "lr": model.config.bilm_learning_rate})
+        return optimizer
+
+    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
+        """In order, even where training groups by length: metrics match predictions to examples by their place."""
+        return torch.utils.data.SequentialSampler(eval_dataset) if hasattr(eval_dataset, "__len__") else None
