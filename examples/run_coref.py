@@ -36,7 +36,9 @@ class DataArguments(tasks.DataArguments):
 def pieces_of(document: CoreferenceDocument, most: int) -> Iterator[CoreferenceDocument]:
     count, start = -(-len(document.sentences) // most), 0
     for i in range(count):
-        sentences = document.sentences[i * len(document.sentences) // count : (i + 1) * len(document.sentences) // count]
+        sentences = document.sentences[
+            i * len(document.sentences) // count : (i + 1) * len(document.sentences) // count
+        ]
         stop = start + sum(map(len, sentences))
         clusters = [[(a - start, b - start) for a, b in cluster if start <= a < stop] for cluster in document.clusters]
         yield CoreferenceDocument(sentences, clusters)

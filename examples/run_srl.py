@@ -25,7 +25,9 @@ NEW_HEAD = {
 def main() -> None:
     experiment = tasks.Experiment(ElmoForSemanticRoleLabeling, tasks.DataArguments, NEW_HEAD)
     data = experiment.data
-    train, dev = data.read(experiment.training, lambda split: tasks.read_roles(data.path(split), encoding=data.encoding))
+    train, dev = data.read(
+        experiment.training, lambda split: tasks.read_roles(data.path(split), encoding=data.encoding)
+    )
     tags = (tag for sentence in train for frame in sentence.frames for tag in ("O", *frame.tags))
     model = experiment.model((words for words, _ in train), tags)
     names, numbers = model.config.label_names, model.config.label2id

@@ -44,11 +44,11 @@ if not _is_the_command():
     from .model.encoder import ElmoState
     from .model.layer_cache import LayerCache
     from .model.modeling_answering import ElmoForQuestionAnswering
+    from .model.modeling_bilm import ElmoModel
     from .model.modeling_classification import ElmoForSequenceClassification
     from .model.modeling_coreference import ElmoForCoreference
-    from .model.modeling_roles import ElmoForSemanticRoleLabeling
-    from .model.modeling_bilm import ElmoModel
     from .model.modeling_language import ElmoForLanguageModeling
+    from .model.modeling_roles import ElmoForSemanticRoleLabeling
     from .model.modeling_tagging import ElmoForTokenClassification
     from .model.scalar_mix import ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer

@@ -22,7 +22,9 @@ BUNDLED = Path(__file__).with_name("elmo_mini")
 
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _BILM_PARTS = ("token_encoder.", "encoder.")
-_HOW_TO_GET_ONE = "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches a published one."
+_HOW_TO_GET_ONE = (
+    "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches AllenAI's."
+)
 
 
 class NoSoftmaxError(ElmoError):

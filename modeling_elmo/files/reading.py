@@ -47,7 +47,9 @@ def name_of(path: StrPath) -> str:
     return "standard input" if path == STANDARD_STREAM else str(path)
 
 
-def read_lines(path: StrPath, encoding: str | None = None, *, normalize: bool = True, most_characters: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
+def read_lines(
+    path: StrPath, encoding: str | None = None, *, normalize: bool = True, most_characters: int = MAX_LINE_CHARACTERS
+) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", without their ends and in NFC.
 
     Only LF, CRLF and CR end a line. Compression and Unicode encodings are recognised from the content;

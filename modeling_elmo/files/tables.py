@@ -85,4 +85,6 @@ def _rows(lines: list[str], skip: int, separator: str, width: int, name: str) ->
             yield number, row
             number = skip + reader.line_num + 1
     except csv.Error as error:
-        raise ElmoError(f'{name}, line {number} has a broken quoted cell ({error}). Inside one, write " as "".') from error
+        raise ElmoError(
+            f'{name}, line {number} has a broken quoted cell ({error}). Inside one, write " as "".'
+        ) from error

@@ -30,7 +30,10 @@ class Esim(nn.Module):
     def forward(self, words: Words) -> Tensor:
         # The premises come first and then the hypotheses, so that each LSTM reads them all in one pass.
         (first, first_lengths), (second, second_lengths) = words.pair("a premise and a hypothesis")
-        order, lengths = torch.cat([first.nonzero(), second.nonzero()])[:, 0], torch.cat([first_lengths, second_lengths])
+        order, lengths = (
+            torch.cat([first.nonzero(), second.nonzero()])[:, 0],
+            torch.cat([first_lengths, second_lengths]),
+        )
         encoded = self.encoder(words.at_input.index_select(0, order), lengths)
         encoded = torch.cat([encoded, words.at_output.index_select(0, order)], dim=1)
 

@@ -59,7 +59,9 @@ class Predictor:
     """Gives a dictionary for each input, as docs/fine-tuning.md lists them. Offsets count the input's characters."""
 
     def __init__(self, model: Any, tokenizer: ElmoTokenizer) -> None:
-        tasks = zip(HEADS.values(), (self._tag, self._classify, self._answer, self._find_roles, self._resolve), strict=True)
+        tasks = zip(
+            HEADS.values(), (self._tag, self._classify, self._answer, self._find_roles, self._resolve), strict=True
+        )
         task = next((task for kind, task in tasks if isinstance(model, kind)), None)
         if task is None:
             raise TypeError(f"Predictor needs one of {', '.join(HEADS)}, but got a {type(model).__name__}.")

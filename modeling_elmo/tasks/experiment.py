@@ -12,11 +12,11 @@ from transformers import EvalPrediction, set_seed
 from ..errors import ElmoError
 from ..features import Features
 from ..files.reading import StrPath
+from ..files.word_vectors import vector_size
 from ..loading import load, read_config
 from ..model.configuration_elmo import ElmoConfig
 from ..model.embedding_block import ElmoEmbeddingBlock
 from ..model.modeling_bilm import ElmoModel
-from ..files.word_vectors import vector_size
 from .arguments import HeadArguments, parse_arguments
 from .trainer import ElmoTrainer
 from .vocabulary import add_word_vectors

@@ -58,7 +58,9 @@ def add_word_vectors(
     cased = (form for word in entries for form in (word, word.capitalize(), word.upper()))
     tokenizer.add_tokens([word for word in (*counts, *cased) if row_of(word) != UNKNOWN_ROW])
     vocabulary = tokenizer.get_vocab()
-    model._set_word_vectors(torch.tensor([row_of(word) for word in sorted(vocabulary, key=vocabulary.__getitem__)]), table)
+    model._set_word_vectors(
+        torch.tensor([row_of(word) for word in sorted(vocabulary, key=vocabulary.__getitem__)]), table
+    )
 
 
 def _frequent(counts: Counter[str], given: Mapping[str, object], min_count: int) -> list[str]:

@@ -16,7 +16,9 @@ def block(model_dir, **settings):
 def test_the_mix_stands_where_the_config_says(elmo_at, mix_layers, model_dir, model, tokenizer):
     (layers,) = layers_of(model, tokenizer, SENTENCES[:1])
     mixed = (layers.mean(0) if mix_layers == "all" else layers[-1])[1:-1]
-    output = block(model_dir, elmo_at=elmo_at, mix_layers=mix_layers, task_char_filters=3)(**encode(tokenizer, SENTENCES))
+    output = block(model_dir, elmo_at=elmo_at, mix_layers=mix_layers, task_char_filters=3)(
+        **encode(tokenizer, SENTENCES)
+    )
     assert output.word_mask.sum(1).tolist() == list(map(len, SENTENCES))
     assert_close(output.at_input[0, 1:-1, 3:], mixed if elmo_at in ("input", "both") else mixed[:, :0])
     assert_close(output.at_output[0, 1:-1], mixed if elmo_at in ("output", "both") else mixed[:, :0])

@@ -179,7 +179,9 @@ def test_mention_scores_are_the_scorer_on_each_spans_own_vector(model_dir, monke
     monkeypatch.setattr("modeling_elmo.model.spans._STARTS_AT_ONCE", 2)
     model, _ = build(model_dir, "coreference")
     encoder, sentence = model.spans, [0, 0, 0, 0, 1, 2, 2]
-    document = Document(torch.randn(7, model.input_size), torch.randn(7, 24 + model.output_size), torch.tensor(sentence))
+    document = Document(
+        torch.randn(7, model.input_size), torch.randn(7, 24 + model.output_size), torch.tensor(sentence)
+    )
     spans, scores = encoder.score_all(document)
     assert spans.tolist() == [[a, b] for a in range(7) for b in range(a, min(a + 3, 7)) if sentence[a] == sentence[b]]
 

@@ -1,0 +1,21 @@
+# The paper's biattentive network for SST-5. Its dropout rates are our choice.
+# Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
+do_train: true
+do_eval: true
+eval_strategy: epoch
+save_strategy: epoch
+load_best_model_at_end: true
+metric_for_best_model: accuracy
+lr_scheduler_type: constant
+num_train_epochs: 40
+learning_rate: 1e-3
+per_device_train_batch_size: 100
+subtrees: true
+
+word_vector_size: 300
+freeze_word_vectors: true
+embedding_dropout: 0.25
+mix_dropout: 0.5
+classifier: bcn
+head_size: 300
+head_dropout: 0.25

@@ -1,0 +1,8 @@
+# For SST-5, on two CPU cores. The head is the script's default but for what is set here.
+do_train: true
+do_eval: true
+save_strategy: no
+num_train_epochs: 3
+learning_rate: 2e-3
+per_device_train_batch_size: 128
+subtrees: true

@@ -1,0 +1,25 @@
+# The paper's resolver. We know of no released settings, so these are the sizes of Lee et al. (2017).
+# Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
+do_train: true
+do_eval: true
+eval_strategy: epoch
+save_strategy: epoch
+load_best_model_at_end: true
+metric_for_best_model: f1
+num_train_epochs: 150
+learning_rate: 1e-3
+train_sentences: 50
+
+word_vector_size: 300
+freeze_word_vectors: true
+task_char_filters: 150
+embedding_dropout: 0.5
+mix_dropout: 0.5
+head_size: 200
+head_layers: 1
+head_dropout: 0.2
+max_span_width: 10
+spans_per_word: 0.4
+max_antecedents: 250
+mention_loss_weight: 0
+keep_singletons: false

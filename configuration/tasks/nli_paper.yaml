@@ -1,0 +1,23 @@
+# The paper's ESIM for SNLI, with its authors' released settings.
+# Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
+do_train: true
+do_eval: true
+eval_strategy: epoch
+save_strategy: epoch
+load_best_model_at_end: true
+metric_for_best_model: accuracy
+lr_scheduler_type: constant
+num_train_epochs: 75
+learning_rate: 4e-4
+per_device_train_batch_size: 32
+max_grad_norm: 10
+
+elmo_at: both
+word_vector_size: 300
+freeze_word_vectors: true
+embedding_dropout: 0.5
+mix_dropout: 0.5
+mix_l2: 0.001
+classifier: esim
+head_size: 300
+head_dropout: 0.5

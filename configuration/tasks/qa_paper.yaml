@@ -1,0 +1,21 @@
+# The paper's reader for SQuAD. Its dropout rates are our choice.
+# Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
+do_train: true
+do_eval: true
+eval_strategy: epoch
+save_strategy: epoch
+load_best_model_at_end: true
+metric_for_best_model: f1
+lr_scheduler_type: constant
+num_train_epochs: 30
+use_adadelta: true
+learning_rate: 1
+per_device_train_batch_size: 45
+
+elmo_at: both
+word_vector_size: 300
+freeze_word_vectors: true
+task_char_filters: 100
+mix_dropout: 0.5
+head_size: 90
+head_dropout: 0.2
