@@ -23,6 +23,7 @@ __all__ = [
     "ScalarMix",
     "Scorer",
     "convert",
+    "export",
 ]
 
 
@@ -37,6 +38,7 @@ def _is_the_command() -> bool:
 if not _is_the_command():
     from . import registration  # noqa: F401
     from .conversion import convert
+    from .conversion.exporting import export
     from .embedding.embedder import Embedder, Embedding
     from .errors import ElmoError
     from .model.configuration_elmo import ElmoConfig

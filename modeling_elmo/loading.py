@@ -12,19 +12,31 @@ from transformers.utils import logging
 from .errors import ElmoError
 from .files.reading import StrPath, diagnose, read_json
 from .model.configuration_elmo import ElmoConfig
+from .model.embedding_block import ElmoEmbeddingBlock
+from .model.modeling_answering import ElmoForQuestionAnswering
 from .model.modeling_bilm import ElmoModel, ElmoPreTrainedModel
+from .model.modeling_classification import ElmoForSequenceClassification
+from .model.modeling_coreference import ElmoForCoreference
 from .model.modeling_language import ElmoForLanguageModeling
+from .model.modeling_roles import ElmoForSemanticRoleLabeling
+from .model.modeling_tagging import ElmoForTokenClassification
 from .model.tokenization_elmo import ElmoTokenizer
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
 BUNDLED = Path(__file__).with_name("elmo_mini")
 
+_HEADS: list[Any] = [
+    ElmoForTokenClassification,
+    ElmoForSequenceClassification,
+    ElmoForQuestionAnswering,
+    ElmoForSemanticRoleLabeling,
+    ElmoForCoreference,
+    ElmoEmbeddingBlock,
+]
 _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 _BILM_PARTS = ("token_encoder.", "encoder.")
-_HOW_TO_GET_ONE = (
-    "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches AllenAI's."
-)
+_HOW_TO_GET_ONE = "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches AllenAI's."
 
 
 class NoSoftmaxError(ElmoError):
@@ -62,13 +74,29 @@ def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Mode
     return model, tokenizer
 
 
+def load_bilm(path: StrPath | None) -> tuple[ElmoForLanguageModeling | ElmoModel, ElmoTokenizer]:
+    """The biLM of any model, with its softmax if it has one."""
+    try:
+        return load(ElmoForLanguageModeling, path)
+    except NoSoftmaxError:
+        return load(ElmoModel, path)
+
+
+def load_as_saved(path: StrPath | None) -> tuple[Any, ElmoTokenizer]:
+    """The head that the folder was saved from, or else its biLM."""
+    for kind in _HEADS:
+        if kind.__name__ in (read_config(path).architectures or ()):
+            return load(kind, path)
+    return load_bilm(path)
+
+
 @contextmanager
 def _reading(path: StrPath | None) -> Iterator[StrPath]:
     """Gives what to pass to `from_pretrained`, and names the cause if that fails."""
     path = BUNDLED if path is None else path
     _check_folder(path)
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             yield path
     except Exception as error:  # `tokenizers` raises the base class
         folder = Path(path)
@@ -84,7 +112,7 @@ def _reading(path: StrPath | None) -> Iterator[StrPath]:
 
 def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> None:
     try:
-        with _quiet_transformers():
+        with quiet_transformers():
             model.save_pretrained(folder)
     except SafetensorError as error:
         raise ElmoError(f"Cannot write the weights: {error}") from error
@@ -99,7 +127,7 @@ def _check_folder(path: StrPath) -> None:
         return
     for name in _FILES:
         if not (folder / name).is_file():
-            raise ElmoError(f"{path} is not a model folder: it has no {name}. AllenAI's files need `elmo convert`.")
+            raise ElmoError(f"{path} is not a model folder: it has no {name}. Other tools' files need `elmo convert`.")
     config = read_json(folder / "config.json")
     if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
         raise ElmoError(f'{path} is not an ELMo model: its config.json lacks "model_type": "elmo".')
@@ -116,7 +144,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """No progress bars and no load reports: callers check the outcome themselves."""
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -13,3 +13,8 @@ def progress_bar(description: str, unit: str, *, show: bool = True, **options: A
 def say(message: str) -> None:
     """Print a line without breaking a bar."""
     tqdm.write(message, sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Control characters would spoil an SVG file, or act on a terminal."""
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)

@@ -1,3 +1,4 @@
+import importlib
 import os
 import random
 import sys
@@ -37,11 +38,11 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def peers(shared):
-    """Makes `allennlp_peer` and `random_weights` importable."""
+def peer(shared):
+    """AllenNLP's own code. This also makes `random_weights` importable."""
     sys.dont_write_bytecode = True  # the folder is not ours to write to
     sys.path.append(str(shared / "peers"))
-    return shared / "peers"
+    return importlib.import_module("allennlp_peer")
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,13 @@
 """Short ways to run a model, for tests."""
 
+import json
+
+import numpy as np
 import torch
 from hypothesis import strategies as st
+from transformers import AutoModel, AutoTokenizer
+
+from modeling_elmo import Embedder
 
 SENTENCES = [
     ["The", "bank", "of", "the", "river", "is", "the", "bank", "."],
@@ -34,3 +40,12 @@ def assert_close(actual, expected, tolerance=1e-5):
     else:
         actual, expected = (torch.as_tensor(values).detach().cpu().double() for values in (actual, expected))
         torch.testing.assert_close(actual, expected, atol=tolerance, rtol=0)
+
+
+def assert_matches_reference(folder, source, tolerance=1e-5):
+    """The model in `folder` gives the outputs that the original tool stored in `source`, by both ways in."""
+    batch = json.loads((source / "sentences.json").read_text("utf-8"))
+    expected = [np.load(source / "expected.npz")[str(i)] for i in range(len(batch))]
+    layers = layers_of(AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder), batch)
+    assert_close([rows[:, 1:-1] for rows in layers], expected, tolerance)
+    assert_close(Embedder.from_pretrained(folder).embed(batch, "all"), expected, tolerance)

@@ -110,7 +110,9 @@ def test_run_classification(head, run, model_dir):
 
 def test_run_nli(run, model_dir, elmo):
     assert run("nli", model_dir, f"{files('nli')} {QUICK}")["eval_accuracy"] == 1
-    assert pipeline("text-classification", "./out")({"text": "A cat sat.", "text_pair": "Nothing sat."})["label"] == "no"
+    assert (
+        pipeline("text-classification", "./out")({"text": "A cat sat.", "text_pair": "Nothing sat."})["label"] == "no"
+    )
     Path("pairs").write_text("A cat sat.\tA cat exists.\n\nA cat sat.\tNothing sat.\n")
     results = map(json.loads, elmo("predict", "out", "pairs").splitlines())
     assert [(result["line"], result["label"]) for result in results] == [(0, "yes"), (2, "no")]

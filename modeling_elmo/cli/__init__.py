@@ -8,17 +8,17 @@ import warnings
 from collections.abc import Sequence
 
 from ..errors import ElmoError
-from . import convert, embed, perplexity, predict, pretrain
+from . import convert, embed, export, info, neighbors, perplexity, predict, pretrain, probe, weights
 
-_COMMANDS = {"convert": convert, "embed": embed, "pretrain": pretrain, "perplexity": perplexity, "predict": predict}
+_COMMANDS = (embed, convert, export, info, pretrain, perplexity, predict, neighbors, probe, weights)
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="elmo", description="Deep contextualised word representations.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for module in _COMMANDS:
         command = commands.add_parser(
-            name,
+            module.__name__.rpartition(".")[2],
             help=module.__doc__,
             description=module.__doc__,
             epilog=f"examples:\n{module.EXAMPLES}",

@@ -1,4 +1,4 @@
-"""Turn AllenAI's options.json + HDF5 into a folder that AutoModel loads."""
+"""Turn a checkpoint of bilm-tf, AllenNLP or ELMoForManyLangs into a folder that AutoModel loads."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,14 +6,23 @@ from .arguments import add_text_options, as_sentences
 
 EXAMPLES = """\
   elmo convert small elmo-small
+  elmo convert mini elmo-mini
+  elmo convert model.tar.gz my-elmo
   elmo convert downloads/my_weights.hdf5 my-elmo --options downloads/my.json"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="a folder, a weights file, or small, medium, original or 5.5b")
+    parser.add_argument(
+        "source",
+        metavar="SOURCE",
+        help="a folder, a weights file or an archive; mini, the bundled model; or small, medium, original or 5.5b",
+    )
     parser.add_argument("output_dir", metavar="OUT_DIR")
     parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")
     parser.add_argument("--vocab", metavar="FILE", help="the vocabulary of a softmax or word embedding, likewise")
+    parser.add_argument("--softmax", metavar="FILE", help="an HDF5 file of the softmax, likewise")
+    parser.add_argument("--without-softmax", action="store_true", help="leave the softmax out; it only scores text")
+    parser.add_argument("--prefix", default="", help="which biLM, of an AllenNLP model that holds different ones")
     parser.add_argument("--base-url", metavar="URL", help="a mirror of the published files (or $ELMO_BASE_URL)")
     parser.add_argument("--warm-up", metavar="FILE", help="store the start state that this text leads to")
     parser.add_argument("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
@@ -30,6 +39,9 @@ def run(args: Namespace) -> None:
         args.output_dir,
         options=args.options,
         vocab=args.vocab,
+        softmax=args.softmax,
+        without_softmax=args.without_softmax,
+        prefix=args.prefix,
         base_url=args.base_url,
         warm_up=as_sentences(read_lines(args.warm_up, args.encoding), args) if args.warm_up else None,
         overwrite=args.overwrite,

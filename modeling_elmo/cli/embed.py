@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import tee
 
-from .arguments import add_model, add_text_options, as_sentences
+from .arguments import add_model, add_text_options, as_sentences, layer_choice
 
 EXAMPLES = """\
-  elmo embed sentences.txt vectors.h5 --model elmo-small --layers all
+  elmo embed sentences.txt vectors.h5 --layers all
   elmo embed reviews.txt.gz vectors.npy --model elmo-small --pooling mean"""
 
 
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("input", metavar="INPUT", help="a text file, perhaps compressed, or - for standard input")
     parser.add_argument("output", metavar="OUTPUT", help=".h5, .hdf5, .jsonl, .npy, or - to print JSON Lines")
     add_model(parser)
-    parser.add_argument("--layers", default="average", metavar="all|top|average|N", help="default: average")
+    parser.add_argument("--layers", default="average", metavar="all|top|average|learned|N", help="default: average")
     parser.add_argument("--pooling", choices=["mean", "max"], help="give one vector for each sentence")
     parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16, float16 or int8")
     parser.add_argument("--forget-sentences", action="store_true", help="leave sentence_to_index out of an HDF5 file")
@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
     from ..progress import progress_bar
 
     kind = writers.format_of(args.output, args.pooling)
-    layers = int(args.layers) if args.layers.removeprefix("-").isdecimal() else args.layers
+    layers = layer_choice(args.layers)
     output = nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=[args.input])
     with output as draft, progress_bar("Embedding", " lines") as bar:
         embedder = Embedder.from_pretrained(args.model, device=args.device, precision=args.precision)

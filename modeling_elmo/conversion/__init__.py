@@ -1,16 +1,22 @@
 """Turn other tools' checkpoints into model folders."""
 
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..cards import model_card
 from ..errors import ElmoError
 from ..files.reading import StrPath
-from ..files.writing import DRAFT_PREFIX, write_whole
-from ..loading import save
+from ..files.writing import check_empty, write_whole
+from ..loading import BUNDLED, load, save
+from ..model.modeling_language import ElmoForLanguageModeling
 from ..sentences import Sentence
-from . import allenai
 from .download import PUBLISHED, fetch_published
+from .finding import Choices
+from .recognition import read_checkpoint, recognise
 from .warm_start import set_warm_start
+
+_BUNDLED_NAME = "mini"
 
 
 def convert(
@@ -19,6 +25,9 @@ def convert(
     *,
     options: StrPath | None = None,
     vocab: StrPath | None = None,
+    softmax: StrPath | None = None,
+    without_softmax: bool = False,
+    prefix: str = "",
     base_url: str | None = None,
     warm_up: Iterable[Sentence] | None = None,
     overwrite: bool = False,
@@ -26,25 +35,36 @@ def convert(
     """Write a folder that `AutoModel` and `AutoTokenizer` load.
 
     Args:
-        source: A folder with options.json and HDF5 weights, the weights file itself, or a published size.
-        options, vocab: The options and vocabulary files, if they don't lie beside the weights.
+        source: A checkpoint's folder, weights file or archive; a published size; or "mini", the bundled model.
+        options, vocab, softmax: The options, vocabulary and softmax files, if they don't lie beside the weights.
+        without_softmax: Leave the softmax out, which spares its room and the need for its vocabulary.
+        prefix: For an AllenNLP model that holds different biLMs: how the names of the wanted one's tensors begin.
         base_url: Where the published files are, in place of $ELMO_BASE_URL or AllenAI's own address.
         warm_up: Sentences to read, so that the model starts from a state like those it was trained in.
         overwrite: Write into a folder that is not empty, replacing any model in it.
     """
-    folder, path = Path(output_dir), Path(source)
-    if not overwrite and folder.is_dir() and any(not file.name.startswith(DRAFT_PREFIX) for file in folder.iterdir()):
-        raise ElmoError(f"{output_dir} is not empty. Choose another folder, or pass --overwrite.")
-    name = str(source).lower()
-    is_published = name in PUBLISHED and not (path.is_file() or allenai.weight_files(path))
-    if not is_published and not path.exists():
-        raise ElmoError(f"{source} is neither a file, a folder nor a published size ({', '.join(PUBLISHED)}).")
+    if not overwrite:
+        check_empty(output_dir)
+    path, name, names = Path(source), str(source).lower(), (_BUNDLED_NAME, *PUBLISHED)
+    is_named = name in names and not recognise(path)
+    if not (is_named or path.exists() or recognise(path)):
+        raise ElmoError(f"{source} is neither a file, a folder nor a model's name ({', '.join(names)}).")
+    if softmax and without_softmax:
+        raise ElmoError("Give either --softmax or --without-softmax.")
+    files = [Path(file) if file else None for file in (options, vocab, softmax)]
+    choices = Choices(files[0], files[1], files[2], without_softmax, prefix)
 
     with write_whole(output_dir, folder=True) as draft:
-        if is_published:
-            path = fetch_published(name, base_url)
-        checkpoint = allenai.read(path, Path(options) if options else None, Path(vocab) if vocab else None)
-        model, tokenizer = checkpoint.build()
+        if is_named and name == _BUNDLED_NAME:
+            if choices != Choices():
+                raise ElmoError("The bundled model is copied as it is. Leave out the flags about a source's files.")
+            model, tokenizer = load(ElmoForLanguageModeling, None)
+            shutil.copyfile(BUNDLED / "README.md", draft / "README.md")
+        else:
+            path = fetch_published(name, base_url) if is_named else path
+            model, tokenizer = read_checkpoint(path, choices, scratch=draft.parent).build()
+            if not Path(output_dir, "README.md").exists():  # the source's own, perhaps
+                (draft / "README.md").write_text(model_card(model), encoding="utf-8")
         if warm_up is not None:
             set_warm_start(model.base_model, tokenizer, warm_up)
         save(model, tokenizer, draft)

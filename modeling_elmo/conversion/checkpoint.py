@@ -18,6 +18,7 @@ class Checkpoint:
     bilm: dict[str, Tensor]  # the parameters of an `ElmoModel`
     softmax: dict[str, Tensor] = field(default_factory=dict)  # weight and bias, if the source has them
     words: list[str] = field(default_factory=list)
+    tokenizer: dict[str, Any] = field(default_factory=dict)  # its other settings
 
     def build(self) -> tuple[Any, ElmoTokenizer]:
         with torch.device("meta"):
@@ -27,5 +28,5 @@ class Checkpoint:
         model.base_model.load_state_dict(start_state | weights, assign=True)
         if isinstance(model, ElmoForLanguageModeling):
             model.softmax.load_state_dict(self.softmax, assign=True)
-        tokenizer = ElmoTokenizer(self.words, max_characters_per_token=self.config.max_characters_per_token)
-        return model, tokenizer
+        width = self.config.max_characters_per_token
+        return model, ElmoTokenizer(self.words, max_characters_per_token=width, **self.tokenizer)

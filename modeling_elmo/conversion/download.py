@@ -5,13 +5,14 @@ import os
 import re
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import h5py
 import requests
 from filelock import FileLock
 
 from ..errors import ElmoError
-from ..files.reading import diagnose, read_json
+from ..files.reading import StrPath, diagnose, read_json
 from ..progress import progress_bar
 
 BASE_URL = "https://s3-us-west-2.amazonaws.com/allennlp/models/elmo"
@@ -22,6 +23,7 @@ PUBLISHED = {
     "5.5b": "2x4096_512_2048cnn_2xhighway_5.5B",
 }
 
+_ALLENAI = r"https://(?:s3-us-west-2\.amazonaws\.com/allennlp|allennlp\.s3\.amazonaws\.com)/models/elmo"
 _PAUSES = (0.5, 1, 2, 4)  # seconds, after each attempt in a row that got no further
 _TIMEOUT = 30
 
@@ -34,19 +36,37 @@ def fetch_published(size: str, base_url: str | None = None) -> Path:
     """The cached weights file of a published size. Its options lie beside it."""
     name = PUBLISHED[size]
     base = (base_url or os.environ.get("ELMO_BASE_URL") or BASE_URL).rstrip("/")
+    return _fetch(size, base, [f"{base}/{name}/elmo_{name}_{end}" for end in ("options.json", "weights.hdf5")])
+
+
+def local_copy(path: StrPath) -> Path:
+    """The file itself, or for a URL its copy in the cache. AllenAI's addresses stand for the published files."""
+    url = str(path)
+    if not url.startswith(("http://", "https://")):
+        if not Path(path).is_file():
+            raise ElmoError(f"There is no file {path}.")
+        return Path(path)
+    for size, name in PUBLISHED.items():
+        if match := re.fullmatch(rf"{_ALLENAI}/{re.escape(name)}/(elmo_{re.escape(name)}_(options|weights)\.\w+)", url):
+            return fetch_published(size).with_name(match[1])
+    return _fetch("file", url, [url])
+
+
+def _fetch(label: str, origin: str, urls: list[str]) -> Path:
+    """Gives the last of the files, which share a folder."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     cache = Path(os.environ.get("ELMO_CACHE_DIR") or user_cache / "modeling-elmo")
-    folder = cache / f"{size}-{hashlib.sha256(base.encode()).hexdigest()[:8]}"  # mirrors may differ
-    options, weights = folder / f"elmo_{name}_options.json", folder / f"elmo_{name}_weights.hdf5"
+    folder = cache / f"{label}-{hashlib.sha256(origin.encode()).hexdigest()[:8]}"  # mirrors may differ
+    targets = [folder / (re.sub(r"[^\w.-]", "_", Path(urlsplit(url).path).name).lstrip(".") or "file") for url in urls]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
-            for target in (options, weights):
+            for url, target in zip(urls, targets, strict=True):
                 if not target.exists():
-                    _download(f"{base}/{name}/{target.name}", target)
+                    _download(url, target)
     except OSError as error:
         raise ElmoError(f"Cannot write to the cache {folder}: {error.strerror}. ELMO_CACHE_DIR moves it.") from error
-    return weights
+    return targets[-1]
 
 
 def _download(url: str, target: Path) -> None:
@@ -115,7 +135,7 @@ def _continue(url: str, partial: Path) -> None:
 def _verify(url: str, partial: Path, suffix: str) -> None:
     """No checksums are published, but JSON must parse, and an HDF5 file records its own length."""
     try:
-        if suffix == ".json":
+        if suffix == ".json" or (suffix != ".hdf5" and not h5py.is_hdf5(partial)):
             read_json(partial)
         else:
             h5py.File(partial, "r").close()

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from numbers import Integral
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -67,7 +67,7 @@ class Embedder:
     def from_pretrained(
         cls, path: StrPath | None = None, *, device: str | torch.device | None = None, precision: str = "float32"
     ) -> Self:
-        """Load a model folder, or a model on the Hub."""
+        """Load a model folder, a model on the Hub, or by default the bundled one."""
         embedder = cls.__new__(cls)
         embedder._adopt(*load(ElmoModel, path), device, precision)
         return embedder
@@ -85,7 +85,18 @@ class Embedder:
         with computing_in(precision, self._device):
             boundaries = model.token_encoder(tokenizer._speller.boundaries.to(self._device), ids)
             self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
-        self._cache = WordCache(self._encode_words, _CACHE_WORDS, like=boundaries)
+        self._cache = self._new_cache()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it remembers, so that `datasets` gives it the same fingerprint before and after use."""
+        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_cache")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+        self._cache = self._new_cache()
+
+    def _new_cache(self) -> WordCache:
+        return WordCache(self._encode_words, _CACHE_WORDS, like=self._start.hidden[0, 0])
 
     def embed(
         self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
@@ -94,6 +105,7 @@ class Embedder:
 
         Args:
             layers: "average", "top", "all", a layer's index, or a weight for each layer, used as given.
+                "learned" is the mix that came with a converted AllenNLP model.
             pooling: "mean" or "max" over the words, which removes the T axis. An empty sentence gives zeros.
         """
         return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
@@ -110,6 +122,8 @@ class Embedder:
         check_sentences(sentences)
         if pooling is not None and pooling not in POOLINGS:
             raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
+        if isinstance(layers, str) and layers == "learned":
+            layers = self._learned_weights()
         weights = layer_weights(layers, self.config.num_hidden_layers + 1)
 
         def results() -> Iterator[Embedding]:
@@ -120,6 +134,15 @@ class Embedder:
                 del vectors  # before the next group's are made
 
         return results()
+
+    def _learned_weights(self) -> list[float]:
+        mixes = list(self._model.learned_mixes().values())
+        if len(mixes) != 1 or mixes[0].layer_norm:
+            raise ElmoError(
+                f"layers='learned' needs one learned mix, without layer norm, and this model has {len(mixes)}"
+                f"{' with it' if len(mixes) == 1 else ''}. model.learned_mixes() gives any that it has."
+            )
+        return (mixes[0].gamma * mixes[0].normalized_weights).tolist()
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
         offsets = self.tokenizer._offsets(sentence) if with_offsets and isinstance(sentence, str) else None

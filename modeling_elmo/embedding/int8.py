@@ -21,7 +21,15 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: Linear) -> None:
         super().__init__()
         self.bias = layer.bias
-        self.session = _session(layer.weight)
+        self.scales = layer.weight.abs().amax(1).clamp(min=1e-20) / _LARGEST
+        self.integers = (layer.weight / self.scales[:, None]).round().T.contiguous().to(torch.int8)
+        self.session = _session(self.integers, self.scales)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"session": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"session": _session(state["integers"], state["scales"])})
 
     def forward(self, inputs: Tensor) -> Tensor:
         scales = inputs.abs().amax(1, keepdim=True).clamp_(min=1e-20).div_(_LARGEST)
@@ -31,12 +39,11 @@ class Int8Linear(nn.Module):
         return outputs.mul_(scales) if self.bias is None else torch.addcmul(self.bias, outputs, scales, out=outputs)
 
 
-def _session(weight: Tensor) -> Any:
+def _session(integers: Tensor, scales: Tensor) -> Any:
     onnx, runtime = (import_extra(name, "int8", 'precision="int8"') for name in ("onnx", "onnxruntime"))
-    scales = weight.abs().amax(1).clamp(min=1e-20) / _LARGEST
-    integers, zero = (weight / scales[:, None]).round().T.contiguous(), torch.tensor(0, dtype=torch.int8)
+    zero = torch.tensor(0, dtype=torch.int8)
     if not has_vnni():  # without it, x86 sums unsigned-by-signed products in 16 bits, which overflow
-        integers, zero = integers + _ZERO, torch.tensor(_ZERO, dtype=torch.uint8)
+        integers, zero = integers.short() + _ZERO, torch.tensor(_ZERO, dtype=torch.uint8)
     constants = {
         "weight": integers.to(zero.dtype),
         "input_scale": torch.tensor(1.0),
@@ -48,8 +55,8 @@ def _session(weight: Tensor) -> Any:
     graph = make.make_graph(
         [make.make_node("MatMulIntegerToFloat", ["inputs", *constants], ["outputs"], domain="com.microsoft")],
         "linear",
-        [make.make_tensor_value_info("inputs", types.UINT8, ["rows", weight.shape[1]])],
-        [make.make_tensor_value_info("outputs", types.FLOAT, ["rows", weight.shape[0]])],
+        [make.make_tensor_value_info("inputs", types.UINT8, ["rows", integers.shape[0]])],
+        [make.make_tensor_value_info("outputs", types.FLOAT, ["rows", integers.shape[1]])],
         [onnx.numpy_helper.from_array(tensor.numpy(), name) for name, tensor in constants.items()],
     )
     model = make.make_model(

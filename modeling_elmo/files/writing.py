@@ -61,6 +61,11 @@ def write_text(path: StrPath, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def check_empty(folder: StrPath) -> None:
+    if Path(folder).is_dir() and any(not file.name.startswith(DRAFT_PREFIX) for file in Path(folder).iterdir()):
+        raise ElmoError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
+
+
 def _check_target(path: StrPath, target: Path, folder: bool, inputs: Iterable[StrPath]) -> None:
     if not target.exists():
         return

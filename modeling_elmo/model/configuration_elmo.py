@@ -61,6 +61,10 @@ class ElmoConfig(PreTrainedConfig):
         use_token_projection: Without it, the word vector and the filters must add up to P.
         vocab_size: How many words the biLM itself knows. It reads later ids as unknown.
 
+    Where it came from:
+        origin: In words, for `elmo info`.
+        learned_mixes: Those of a converted AllenNLP model, by name. `ElmoModel.learned_mixes` builds them.
+
     The embedding block, under every head:
         elmo_at: Where the task's RNN gets a mix: "none", "input", "output" or "both".
         mix_layers: "all", or the "top" layer alone.
@@ -112,6 +116,9 @@ class ElmoConfig(PreTrainedConfig):
     word_embedding_size: int = 0
     use_token_projection: bool = True
     vocab_size: int = 0
+
+    origin: str | None = None
+    learned_mixes: dict[str, dict[str, Any]] | None = None
 
     elmo_at: str = "input"
     mix_layers: str = "all"

@@ -12,6 +12,7 @@ from .characters import PADDING
 from .configuration_elmo import ElmoConfig
 from .encoder import ElmoState, Encoder
 from .packing import pad
+from .scalar_mix import ScalarMix
 from .token_encoder import TokenEncoder, distinct_rows
 from .tokenization_elmo import UNK_ID
 
@@ -35,6 +36,7 @@ class ElmoOutput(ModelOutput):
 class ElmoPreTrainedModel(PreTrainedModel):
     config: ElmoConfig
     base_model_prefix = "elmo"
+    model_tags = ["elmo"]
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False  # losses are means, which Trainer must scale under gradient accumulation
     _no_split_modules = ["TokenEncoder", "Encoder"]
@@ -105,6 +107,14 @@ class ElmoModel(ElmoPreTrainedModel):
             hidden_states=hidden_states,
             state=state if return_state else None,
         )
+
+    def learned_mixes(self) -> dict[str, ScalarMix]:
+        """New copies of the mixes that came with a converted AllenNLP model, by their names there."""
+        mixes = {}
+        for name, saved in (self.config.learned_mixes or {}).items():
+            mixes[name] = ScalarMix(len(saved["weights"]), layer_norm=saved["layer_norm"]).to(self.device, self.dtype)
+            mixes[name].load_state_dict({key: torch.tensor(saved[key]).view(-1) for key in ("weights", "gamma")})
+        return mixes
 
     def _tokens(self, input_ids: Tensor | None, char_ids: Tensor | None, mask: Tensor) -> Tensor:
         """A row for each of the mask's N positions, of all that the token encoder reads. Equal rows are one word."""

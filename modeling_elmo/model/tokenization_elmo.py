@@ -38,6 +38,7 @@ class ElmoTokenizer(TokenizersBackend):
         splitter: "moses", "whitespace" or "characters".
         max_characters_per_token: The width of `char_ids`, as in the model's config.
         alphabet: For a model that reads code points, not bytes: the characters that it knows.
+        look_up_cut_words: A word that is too long for `char_ids` gets the id of what is left of it.
     """
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}
@@ -51,6 +52,7 @@ class ElmoTokenizer(TokenizersBackend):
         splitter: str = "moses",
         max_characters_per_token: int = 50,
         alphabet: str | None = None,
+        look_up_cut_words: bool = False,
         **kwargs: Any,
     ) -> None:
         if isinstance(vocab, str):
@@ -58,6 +60,7 @@ class ElmoTokenizer(TokenizersBackend):
         if max_characters_per_token < 3:
             raise ValueError(f"max_characters_per_token must be at least 3, but is {max_characters_per_token}.")
         self._speller = Speller(max_characters_per_token, alphabet)
+        self._longest_word = max_characters_per_token - 2 if look_up_cut_words else None
 
         saved = kwargs.pop("tokenizer_file", None)  # given in place of `vocab` under trust_remote_code
         if saved:
@@ -73,9 +76,8 @@ class ElmoTokenizer(TokenizersBackend):
             special_tokens=[(BOS, BOS_ID), (EOS, EOS_ID)],
         )
         kwargs.update(bos_token=BOS, eos_token=EOS, unk_token=UNK, pad_token=PAD, split_special_tokens=True)
-        super().__init__(
-            splitter=splitter, max_characters_per_token=max_characters_per_token, alphabet=alphabet, **kwargs
-        )
+        kwargs.update(alphabet=alphabet, look_up_cut_words=look_up_cut_words)
+        super().__init__(splitter=splitter, max_characters_per_token=max_characters_per_token, **kwargs)
 
     @property
     def splitter(self) -> str:
@@ -110,6 +112,7 @@ class ElmoTokenizer(TokenizersBackend):
 
     def _look_up(self, words: Iterable[str]) -> list[int]:
         """The ids of words of the text, where "<S>" is three characters and no marker."""
+        words = (word[: self._longest_word] for word in words)
         ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(encodable(word)) for word in words)
         return [UNK_ID if i is None else i for i in ids]
 
@@ -230,6 +233,8 @@ class ElmoTokenizer(TokenizersBackend):
                 rows.append(word_rows.setdefault(word, len(marker_rows) + len(word_rows)))
                 if ids[position] in marker_rows:
                     ids[position] = UNK_ID
+                elif self._longest_word and len(word) > self._longest_word:
+                    (ids[position],) = self._look_up([word])
         self._speller.warn_if_many_are_cut(seen)
         padding = torch.full((1, self._speller.width), PADDING)
         table = torch.cat([self._speller.boundaries, padding, self._speller(list(word_rows))])

@@ -11,7 +11,7 @@ from ..batching import by_budget
 from ..errors import ElmoError
 from ..features import Features, collate, encode_rows
 from ..files.reading import StrPath
-from ..loading import choose_device, load, read_config
+from ..loading import choose_device, load_as_saved
 from ..model.modeling_answering import ElmoForQuestionAnswering
 from ..model.modeling_bilm import IGNORED
 from ..model.modeling_classification import ElmoForSequenceClassification
@@ -26,16 +26,6 @@ from .text import Text
 Input = str | tuple[str, str] | Mapping[str, Any]
 Result = dict[str, Any]
 
-HEADS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        ElmoForTokenClassification,
-        ElmoForSequenceClassification,
-        ElmoForQuestionAnswering,
-        ElmoForSemanticRoleLabeling,
-        ElmoForCoreference,
-    )
-}
 _KEYS = (
     ("question", "context"),
     ("text", "text_pair"),
@@ -47,24 +37,22 @@ _KEYS = (
 _READ_AHEAD_WORDS, _BATCH_POSITIONS = 16384, 4096
 
 
-def load_task_model(path: StrPath) -> tuple[Any, ElmoTokenizer]:
-    """The head that the folder was saved from."""
-    for name in read_config(path).architectures or ():
-        if name in HEADS:
-            return load(HEADS[name], path)
-    raise ElmoError(f"{path} is a language model with no task head. The scripts in examples/ train one.")
-
-
 class Predictor:
     """Gives a dictionary for each input, as docs/fine-tuning.md lists them. Offsets count the input's characters."""
 
     def __init__(self, model: Any, tokenizer: ElmoTokenizer) -> None:
-        tasks = zip(
-            HEADS.values(), (self._tag, self._classify, self._answer, self._find_roles, self._resolve), strict=True
-        )
-        task = next((task for kind, task in tasks if isinstance(model, kind)), None)
+        tasks = {
+            ElmoForTokenClassification: self._tag,
+            ElmoForSequenceClassification: self._classify,
+            ElmoForQuestionAnswering: self._answer,
+            ElmoForSemanticRoleLabeling: self._find_roles,
+            ElmoForCoreference: self._resolve,
+        }
+        task = next((task for kind, task in tasks.items() if isinstance(model, kind)), None)
         if task is None:
-            raise TypeError(f"Predictor needs one of {', '.join(HEADS)}, but got a {type(model).__name__}.")
+            raise ElmoError(
+                f"The model is an {type(model).__name__}, with no task head. The scripts in examples/ train one."
+            )
         self.model, self.tokenizer, self._task = model, tokenizer, task
         self._is_classifier = isinstance(model, ElmoForSequenceClassification)
         self._needs_pairs = isinstance(model, ElmoForQuestionAnswering) or (
@@ -73,7 +61,7 @@ class Predictor:
 
     @classmethod
     def from_pretrained(cls, path: StrPath, *, device: str | torch.device | None = None) -> Self:
-        model, tokenizer = load_task_model(path)
+        model, tokenizer = load_as_saved(path)
         return cls(torch.nn.Module.to(model, choose_device(device)), tokenizer)
 
     def __call__(self, item: Input, *, pretokenized: bool = False) -> Result:

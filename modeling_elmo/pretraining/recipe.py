@@ -24,7 +24,7 @@ ADJUSTABLE = (
 
 _CHOICES = {"size": list(PRESETS), "splitter": list(WORD_PATTERNS), "optimizer": ["adam", "adagrad", "muon"]}
 _MAY_BE_ZERO = ("seed", "warmup_steps", "decay_share", "softmax_only_share", "weight_decay")
-_SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version")
+_SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version", "origin", "learned_mixes")
 
 
 @dataclass(frozen=True, kw_only=True)

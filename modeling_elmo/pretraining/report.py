@@ -6,11 +6,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import yaml
 from accelerate import Accelerator
-from matplotlib.figure import Figure
 
-from ..files.writing import write_text, write_whole
+from ..cards import as_code, model_card
+from ..files.figures import open_figure
+from ..files.writing import write_text
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..scoring import Perplexity
 from .checkpoints import Progress
@@ -39,8 +39,11 @@ class Metrics:
             self.accelerator.log(values, step=step)
 
     def plot(self) -> None:
-        figure = Figure(figsize=(7, 4), layout="constrained")
-        axes = figure.subplots()
+        with open_figure(self.path.with_name("loss.png")) as figure:
+            assert figure is not None
+            self._draw(figure.subplots())
+
+    def _draw(self, axes: Any) -> None:
         curves = {
             "loss": "training (sampled softmax)",
             "forward": "validation, forward",
@@ -55,11 +58,13 @@ class Metrics:
         axes.grid(alpha=0.3)
         if axes.lines:
             axes.legend()
-        with write_whole(self.path.with_name("loss.png")) as draft:
-            figure.savefig(draft, dpi=120)
 
 
-def model_card(
+def origin_of(start_from: str | None) -> str:
+    return f"elmo pretrain --from {_short(start_from)}" if start_from else "elmo pretrain"
+
+
+def training_card(
     model: ElmoForLanguageModeling,
     recipe: Recipe,
     train: Text,
@@ -68,38 +73,14 @@ def model_card(
     progress: Progress,
     score: Perplexity | None,
 ) -> str:
-    config = model.config
     origin = {"started from": _short(progress.started_from)} if progress.started_from else {}
     data = {"training": [_short(source) for source in train.sources], **origin}
     settings = {name: value for name, value in asdict(recipe).items() if not (origin and name in ("size", "model"))}
     scores = "No validation text was given."
     if score and valid:
         data["validation"] = [_short(source) for source in valid.sources]
-        scores = (
-            f"Perplexity by the full softmax, over {score.tokens:,} predictions in each direction. "
-            f"{score.unknown_rate:.1%} of the words are unknown.\n\n| Forward | Backward | Mean |\n|---|---|---|\n"
-            f"| {score.forward:.1f} | {score.backward:.1f} | {score.mean:.1f} |"
-        )
-    return f"""---
-library_name: transformers
-pipeline_tag: feature-extraction
-tags: [elmo]
----
-
-# An ELMo model
-
-A bidirectional language model (Peters et al., 2018), trained with `elmo pretrain` from modeling-elmo. It has
-{config.num_hidden_layers} layers of {config.cell_size} cells projected to {config.projection_size}, a softmax over \
-{config.vocab_size:,} words, and {model.num_parameters():,} parameters.
-
-```python
-from transformers import AutoModel, AutoTokenizer
-
-tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=True)
-model = AutoModel.from_pretrained(path, trust_remote_code=True)
-layers = model(**tokenizer("A sentence.", return_tensors="pt"), output_hidden_states=True).hidden_states
-```
-
+        scores = score_table(score)
+    sections = f"""
 ## Scores
 
 {scores}
@@ -109,12 +90,21 @@ layers = model(**tokenizer("A sentence.", return_tensors="pt"), output_hidden_st
 {corpus.words:,} words in {corpus.sentences:,} sentences. Training took {progress.step:,} steps, or \
 {progress.tokens / (corpus.words + corpus.sentences):.2f} epochs, in {progress.seconds / 60:.0f} minutes.
 
-{_as_code(data)}
+{as_code(data)}
 
 ## Recipe
 
-{_as_code(settings)}
+{as_code(settings)}
 """
+    return model_card(model, sections=sections)
+
+
+def score_table(score: Perplexity) -> str:
+    return (
+        f"Perplexity by the full softmax, over {score.tokens:,} predictions in each direction. "
+        f"{score.unknown_rate:.1%} of the words are unknown.\n\n| Forward | Backward | Mean |\n|---|---|---|\n"
+        f"| {score.forward:.1f} | {score.backward:.1f} | {score.mean:.1f} |"
+    )
 
 
 def _short(source: str) -> str:
@@ -124,9 +114,3 @@ def _short(source: str) -> str:
         if source.startswith(DATASET_PREFIX) and not Path(source.removeprefix(DATASET_PREFIX)).exists()
         else Path(source).name
     )
-
-
-def _as_code(values: dict[str, Any]) -> str:
-    """An indented block, which nothing in a file's name can end."""
-    text = yaml.safe_dump(values, allow_unicode=True, sort_keys=False)
-    return "\n".join("    " + line for line in text.splitlines())

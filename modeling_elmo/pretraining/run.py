@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from ..errors import ElmoError
 from ..files.writing import write_whole
-from ..loading import load, save
+from ..loading import load, load_bilm, save
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import say
@@ -26,7 +26,7 @@ from .corpus import Corpus, prepare
 from .learner import Learner
 from .loop import Loop
 from .recipe import Recipe
-from .report import Metrics, model_card
+from .report import Metrics, origin_of, training_card
 from .sources import Text
 
 _CORPUS = ".corpus"
@@ -75,7 +75,7 @@ def pretrain(
         loop.metrics.plot()
         with write_whole(folder, folder=True) as draft:
             save(learner.model, learner.tokenizer, draft)
-            card = model_card(learner.model, learner.recipe, train, valid, corpus, progress, score)
+            card = training_card(learner.model, learner.recipe, train, valid, corpus, progress, score)
             (draft / "README.md").write_text(card, encoding="utf-8")
         shutil.rmtree(folder / _CORPUS, ignore_errors=True)  # the folder may get uploaded, and the text must not
 
@@ -97,12 +97,13 @@ def _begin(
             raise ElmoError(
                 "The model of --from has its size already. Leave out --size, and size and model in the recipe."
             )
-        trained, tokenizer = starting_point.load_trained(start_from)
+        trained, tokenizer = load_bilm(start_from)
         if settings.get("splitter", tokenizer.splitter) != tokenizer.splitter:
             tokenizer = ElmoTokenizer.from_pretrained(start_from, splitter=recipe.splitter)
         recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
     corpus = _corpus(train, tokenizer, recipe, folder, accelerator)
     model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
+    model.config.origin = origin_of(start_from)
     counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
     progress = Progress(corpus.digest, start_from, has_new_softmax=trained is not None and trained is not model)
     return Learner(model, tokenizer, counts, recipe, accelerator), corpus, progress

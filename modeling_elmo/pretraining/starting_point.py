@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 
 from ..errors import ElmoError
-from ..loading import NoSoftmaxError, load
 from ..model.modeling_bilm import ElmoModel
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import BOS, BOS_ID, EOS, EOS_ID, PAD, UNK, UNK_ID, ElmoTokenizer
@@ -12,13 +11,6 @@ from .corpus import Corpus
 from .recipe import Recipe
 
 Trained = ElmoForLanguageModeling | ElmoModel
-
-
-def load_trained(path: str) -> tuple[Trained, ElmoTokenizer]:
-    try:
-        return load(ElmoForLanguageModeling, path)
-    except NoSoftmaxError:
-        return load(ElmoModel, path)
 
 
 def build(
@@ -34,9 +26,8 @@ def build(
         frequent.sort(key=lambda word: (-corpus.counts[word], word))
         words = list(dict.fromkeys([BOS, EOS, UNK, *frequent]))[: recipe.vocab_size]
     words = list(dict.fromkeys([BOS, EOS, UNK, *words]))
-    tokenizer = ElmoTokenizer(
-        words, tokenizer.splitter, tokenizer.max_characters_per_token, tokenizer.init_kwargs["alphabet"]
-    )
+    spelling = {name: tokenizer.init_kwargs[name] for name in ("alphabet", "look_up_cut_words")}
+    tokenizer = ElmoTokenizer(words, tokenizer.splitter, tokenizer.max_characters_per_token, **spelling)
     if isinstance(trained, ElmoForLanguageModeling):
         return trained, tokenizer
 

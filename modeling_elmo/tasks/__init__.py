@@ -1,11 +1,12 @@
 """What the scripts in examples/ share: readers, encoding, metrics and training."""
 
 from ..features import collate, encode_rows
+from ..files.figures import open_figure
 from ..prediction.answers import best_answer, passage_windows
 from ..prediction.predictor import clusters_of
 from ..prediction.text import Text
 from ..tag_schemes import is_span_scheme, to_iob2
-from .arguments import DataArguments
+from .arguments import DataArguments, given_settings
 from .classification import run_classifier
 from .columns import TaggedSentence, read_tagged
 from .experiment import Experiment, run_script
@@ -31,8 +32,10 @@ __all__ = [
     "clusters_of",
     "collate",
     "encode_rows",
+    "given_settings",
     "is_span_scheme",
     "load_metric",
+    "open_figure",
     "passage_windows",
     "read_coreference",
     "read_labelled",

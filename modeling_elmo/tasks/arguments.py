@@ -5,6 +5,7 @@ import random
 import sys
 from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
@@ -65,6 +66,7 @@ class DataArguments:
     max_train_samples: int | None = None
     max_eval_samples: int | None = None
     train_share: float = described("Train on this share of the examples, drawn by --seed.", 1.0)
+    save_train_text: str | None = described("Write the training sentences here, split, for `elmo pretrain --from`.")
 
     def path(self, split: str) -> str:
         if not (path := self.train_file if split == "train" else self.validation_file):
@@ -111,6 +113,24 @@ def parse_arguments(data_class: type, defaults: dict[str, Any]) -> tuple[Any, ..
     if not (training.do_train or training.do_eval):
         raise ElmoError("There is nothing to do. Add --do_train, --do_eval or both.")
     return model, head, data, training
+
+
+def given_settings(flags: Sequence[str]) -> dict[str, Any]:
+    """What these flags and their --recipe set, unchecked. Numbers are read as numbers."""
+    given: dict[str, Any] = {}
+    for flag in flags:
+        if flag.startswith("--"):
+            name, has_value, flag = flag[2:].partition("=")
+            name = name.replace("-", "_")
+            given[name] = True
+            if not has_value:
+                continue
+        elif not given:
+            raise ElmoError(f"{flag!r} belongs to no flag.")
+        given[name] = flag if given[name] is True else f"{given[name]} {flag}"
+        with suppress(ValueError):
+            given[name] = float(given[name])
+    return (read_settings(str(given.pop("recipe"))) if "recipe" in given else {}) | given
 
 
 def _as_flags(recipe: str, parser: ArgumentParser) -> list[str]:

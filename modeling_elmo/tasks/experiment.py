@@ -13,6 +13,7 @@ from ..errors import ElmoError
 from ..features import Features
 from ..files.reading import StrPath
 from ..files.word_vectors import vector_size
+from ..files.writing import open_output
 from ..loading import load, read_config
 from ..model.configuration_elmo import ElmoConfig
 from ..model.embedding_block import ElmoEmbeddingBlock
@@ -53,6 +54,10 @@ class Experiment:
     def model(self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None = None, **new_head: Any) -> Any:
         """The trained model, or a new head for the training text's sentences and labels. Encode examples after this."""
         set_seed(self.training.seed)
+        if self.data.save_train_text and self.training.should_save:
+            sentences = list(sentences)
+            with open_output(self.data.save_train_text, inputs=filter(None, [self.data.train_file])) as file:
+                file.writelines(dict.fromkeys(" ".join(words) + "\n" for words in sentences))
         names = None if labels is None else sorted(set(labels))
         if self._is_trained:
             if new := set(names or ()) - set(self._loaded.config.label_names):

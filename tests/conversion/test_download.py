@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from plain_elmo import write_random
 
+from modeling_elmo.allennlp import Elmo
 from modeling_elmo.conversion import download
 
 PREFIX = "/2x1024_128_2048cnn_1xhighway/elmo_2x1024_128_2048cnn_1xhighway_"
@@ -86,3 +87,11 @@ def test_what_only_looks_complete_is_not_kept(elmo, server):
     assert "web page" in elmo("convert", "small", "a", fails=True)
     assert not server.cached()
     assert "404" in elmo("convert", "medium", "a", fails=True)
+
+
+def test_allennlp_programs_may_name_their_files_by_url(server):
+    own = f"http://127.0.0.1:{server.server_port}{PREFIX}"
+    allenai = f"https://allennlp.s3.amazonaws.com/models/elmo{PREFIX}"  # which ELMO_BASE_URL stands in for
+    for base in (own, own, allenai):
+        assert Elmo(f"{base}options.json", f"{base}weights.hdf5", 1).get_output_dim() == 32
+    assert len(server.starts) == 4

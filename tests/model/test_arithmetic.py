@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from plain_elmo import PlainElmo, write_random
-from running import SENTENCES, assert_close, encode, layers_of
+from running import SENTENCES, assert_close, assert_matches_reference, encode, layers_of
 from transformers import AutoModel, AutoTokenizer
 
 from modeling_elmo import Embedder, convert
@@ -70,25 +70,21 @@ def test_token_vectors_match_tensorflow(shared, tmp_path):
 )  # fmt: skip
 def test_variants_match_bilm_tf(variant, shared, tmp_path):
     source = shared / "data/reference/bilm-tf" / variant
-    model, tokenizer = converted(source, tmp_path)
-    batch = json.loads((source / "sentences.json").read_text())
-    expected = [np.load(source / "expected.npz")[str(i)] for i in range(len(batch))]
-    assert_close([layers[:, 1:-1] for layers in layers_of(model, tokenizer, batch)], expected)
-    assert_close(Embedder.from_pretrained(tmp_path).embed(batch, "all"), expected)
+    convert(source, tmp_path)
+    assert_matches_reference(tmp_path, source)
 
 
 @pytest.mark.parametrize("size", ["small", "original"])
-def test_published_sizes_match_allennlp(size, peers, tmp_path):
-    import allennlp_peer
+def test_published_sizes_match_allennlp(size, peer, tmp_path):
     import random_weights
 
-    peer = allennlp_peer.load_bilm(*map(str, random_weights.write(size, tmp_path / "source")))
+    theirs = peer.load_bilm(*map(str, random_weights.write(size, tmp_path / "source")))
     model, tokenizer = converted(tmp_path / "source", tmp_path / "model")
     batch = [*SENTENCES, SENTENCES[0] * 5]
-    ids = allennlp_peer.batch_to_ids(batch)
+    ids = peer.batch_to_ids(batch)
     assert torch.equal(encode(tokenizer, batch, add_special_tokens=False)["char_ids"], ids)
     with torch.no_grad():
-        expected = torch.stack(peer(ids)["activations"], dim=1)
+        expected = torch.stack(theirs(ids)["activations"], dim=1)
         layers = model(**encode(tokenizer, batch), output_hidden_states=True).hidden_states
     assert_close(torch.stack(layers, dim=1), expected, 1e-4)
     inner = [rows[:, 1 : len(words) + 1] for rows, words in zip(expected, batch, strict=True)]

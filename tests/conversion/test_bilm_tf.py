@@ -90,3 +90,40 @@ def test_warm_up_stores_the_state_after_text_read_as_in_training(elmo, source, m
         state = model(char_ids=read.repeat(1, 4, 1), return_state=True).state
         assert_close(encoder.start_hidden[:, direction], state.hidden[:, direction, 0])
         assert_close(encoder.start_cell[:, direction], state.cell[:, direction, 0])
+
+
+def test_a_softmax_apart_is_found_named_or_left_out(elmo, source, tmp_path):
+    def has_softmax(*flags):
+        elmo("convert", source, tmp_path / "out", "--overwrite", *flags)
+        return json.loads(elmo("info", tmp_path / "out", "--json"))["softmax"]
+
+    with h5py.File(source / "big_softmax_weights.hdf5", "w") as file:
+        file["softmax/W"], file["softmax/b"] = np.eye(4, 8), np.arange(4.0)
+    assert not has_softmax()
+    (source / "vocab-2016.txt").write_text("<S>\n</S>\n<UNK>\nthe\n")
+    assert has_softmax()
+    assert not has_softmax("--without-softmax")
+    (source / "big_softmax_weights.hdf5").rename(tmp_path / "top.h5")
+    assert has_softmax("--softmax", tmp_path / "top.h5")
+    assert_close(AutoModelForPreTraining.from_pretrained(tmp_path / "out").softmax.bias, np.arange(4))
+
+
+def test_a_softmax_may_be_tied_to_the_word_embedding(elmo, source, tmp_path):
+    options, table = json.loads((source / "options.json").read_text()), np.arange(32.0).reshape(4, 8)
+    (source / "options.json").write_text(json.dumps({"lstm": options["lstm"], "share_embedding_softmax": True}))
+    (source / "vocab.txt").write_text("<S>\n</S>\n<UNK>\nthe\n")
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        for name in [name for name in file if not name.startswith("RNN")]:
+            del file[name]
+        file["embedding"], file["softmax/b"] = table, np.zeros(4)
+    elmo("convert", source, tmp_path / "out")
+    assert_close(AutoModelForPreTraining.from_pretrained(tmp_path / "out").softmax.weight, table)
+
+
+def test_info_gives_the_architecture_size_and_origin(elmo, source, model, tmp_path):
+    elmo("convert", source / "weights.hdf5", tmp_path / "out")
+    info = json.loads(elmo("info", tmp_path / "out", "--json"))
+    assert (info["cells"], info["projection"], info["layers"], info["reads"]) == (24, 8, 2, ["bytes"])
+    assert info["parameters"] == sum(weight.numel() for weight in model.parameters())
+    assert "bilm-tf weights: weights.hdf5" in elmo("info", tmp_path / "out")
+    assert "bilm-tf weights: weights.hdf5" in (tmp_path / "out/README.md").read_text()

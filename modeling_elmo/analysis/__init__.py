@@ -1,0 +1,1 @@
+"""What the layers know: the analyses of the paper's section 5."""

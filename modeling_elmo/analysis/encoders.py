@@ -1,0 +1,91 @@
+"""What a probe looks into: ELMo, any other Hugging Face encoder, or a file of word vectors."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
+
+from ..batching import by_budget
+from ..embedding.embedder import Embedder
+from ..errors import ElmoError
+from ..files.word_vectors import read_word_vectors, vector_size
+from ..loading import choose_device, quiet_transformers
+from ..model.configuration_elmo import ElmoConfig
+
+Encoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (layers, words, size), in order
+
+_READ_AHEAD_WORDS, _BATCH_POSITIONS, _MOST_POSITIONS = 4096, 2048, 512
+
+
+def open_encoder(model: str | None, device: str | None = None) -> Encoder:
+    if model is not None and Path(model).is_file():
+        vector_size(model)  # so that another kind of file is refused at once
+        return partial(_look_up, model)
+    if model is not None:
+        try:
+            with quiet_transformers():
+                if PreTrainedConfig.get_config_dict(model)[0].get("model_type") != ElmoConfig.model_type:
+                    return SubwordEncoder(model, choose_device(device))
+        except ElmoError:
+            raise
+        except (OSError, ValueError) as error:
+            cause = str(error).splitlines()[0]
+            raise ElmoError(f"{model} is no model folder, file of word vectors or model on the Hub: {cause}") from error
+    embedder = Embedder.from_pretrained(model, device=device)
+    return lambda sentences: (result.vectors for result in embedder.stream(sentences, "all"))
+
+
+def _look_up(path: str, sentences: list[list[str]]) -> Iterator[np.ndarray]:
+    """One layer. A word without a vector gets that of its lower case, or else zeros."""
+    wanted = {form for words in sentences for word in words for form in (word, word.lower())}
+    vectors, zeros = read_word_vectors(path, lambda _, word: word in wanted), np.zeros(vector_size(path), np.float32)
+    for words in sentences:
+        yield np.stack([vectors.get(word, vectors.get(word.lower(), zeros)) for word in words])[None]
+
+
+class SubwordEncoder:
+    """A word's vector is the mean of its sub-words'. Of an encoder and a decoder, the encoder is taken."""
+
+    def __init__(self, name: str, device: torch.device) -> None:
+        model = AutoModel.from_pretrained(name, dtype=torch.float32)
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
+        if not self.tokenizer.is_fast:
+            raise ElmoError(f"The tokenizer of {name} cannot tell which word a sub-word belongs to.")
+        limit = getattr(model.config, "max_position_embeddings", _MOST_POSITIONS)
+        self.most_positions = min(limit, self.tokenizer.model_max_length, _MOST_POSITIONS)
+        self.model, self.device = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device), device
+
+    def __call__(self, sentences: list[list[str]]) -> Iterator[np.ndarray]:
+        for group in by_budget(sentences, _READ_AHEAD_WORDS, len):
+            parts = [list(self._parts(words)) for words in group]
+            vectors = iter(self._encode([part for some in parts for part in some]))
+            yield from (np.concatenate(list(islice(vectors, len(some))), axis=1) for some in parts)
+
+    def _parts(self, words: list[str]) -> Iterator[tuple[Any, int]]:
+        """The sentence, halved until each part fits the model, with each part's number of words."""
+        encoded = self.tokenizer(words, is_split_into_words=True, truncation=True, max_length=self.most_positions)
+        if len(words) == 1 or len(encoded["input_ids"]) < self.most_positions:
+            yield encoded, len(words)
+        else:
+            yield from self._parts(words[: len(words) // 2])
+            yield from self._parts(words[len(words) // 2 :])
+
+    @torch.inference_mode()
+    def _encode(self, parts: list[tuple[Any, int]]) -> list[np.ndarray]:
+        ids, results = [torch.tensor(encoded["input_ids"]) for encoded, _ in parts], {}
+        order = sorted(range(len(parts)), key=lambda i: len(ids[i]))
+        for batch in by_budget(order, _BATCH_POSITIONS, lambda i: len(ids[i])):
+            inputs = pad_sequence([ids[i] for i in batch], batch_first=True, padding_value=-1).to(self.device)
+            output = self.model(inputs.clamp(min=0), attention_mask=(inputs >= 0).long(), output_hidden_states=True)
+            for i, layers in zip(batch, torch.stack(output.hidden_states, dim=1).cpu(), strict=True):
+                encoded, count = parts[i]
+                owners = torch.tensor([-1 if word is None else word for word in encoded.word_ids()])
+                belongs = (torch.arange(count)[:, None] == owners).float()  # (words, sub-words)
+                results[i] = (belongs / belongs.sum(1, keepdim=True).clamp(min=1) @ layers[:, : len(owners)]).numpy()
+        return [results[i] for i in range(len(parts))]

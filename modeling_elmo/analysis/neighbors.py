@@ -1,0 +1,83 @@
+"""The uses in a corpus that are nearest to a word in its sentence, and the words that are nearest to it alone."""
+
+import heapq
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..embedding.embedder import Embedder, Layers, layer_weights
+from ..errors import ElmoError
+from ..sentences import Sentence
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)
+
+
+class _Best:
+    """The distinct items that are most similar so far. Of equals, the earlier ones."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.floor = count, -np.inf
+        self.items: dict[Hashable, dict[str, Any]] = {}
+
+    def offer(self, key: Hashable, similarity: float, **fields: Any) -> None:
+        if similarity > self.floor and key not in self.items:
+            self.items[key] = {"similarity": similarity, **fields}
+            self.items = dict(heapq.nlargest(self.count, self.items.items(), key=lambda item: item[1]["similarity"]))
+            if len(self.items) == self.count:
+                self.floor = min(item["similarity"] for item in self.items.values())
+
+
+def find_neighbors(
+    embedder: Embedder,
+    sentence: Sentence,
+    word: str,
+    corpus: Iterable[Sentence],
+    *,
+    count: int = 5,
+    layers: Layers = "top",
+    occurrence: int = 1,
+    any_word: bool = False,
+) -> dict[str, Any]:
+    """The nearest by cosine. The uses are those of the same word, in any letter case, unless `any_word`."""
+    weights = layer_weights(layers, embedder.config.num_hidden_layers + 1)
+    if weights is None:
+        raise ElmoError("Neighbours are found in one layer, or in their average. Choose another --layers.")
+    (query,) = embedder.stream([sentence], "all")
+    places = [i for i, other in enumerate(query.words) if other.casefold() == word.casefold()]
+    if len(places) < occurrence:
+        found = f"only {len(places)} times" if places else "nowhere"
+        raise ElmoError(f"The sentence has {word!r} {found}. Its words are: {' | '.join(query.words)}")
+    position = places[occurrence - 1]
+
+    def two_views(vectors: np.ndarray) -> np.ndarray:
+        """(2, words, size): in context, and without."""
+        return unit(np.stack([np.tensordot(weights, vectors, 1), vectors[0]]))
+
+    target, uses, words = two_views(query.vectors)[:, position, :, None], _Best(count), _Best(count)
+    for line, result in enumerate(embedder.stream(corpus, "all")):
+        in_context, alone = (two_views(result.vectors) @ target)[:, :, 0].tolist()
+        text = tuple(result.words)
+        for i, other in enumerate(text):
+            is_same = other.casefold() == word.casefold()
+            if not is_same:
+                words.offer(other, alone[i], word=other)
+            if (is_same or any_word) and (i != position or result.words != query.words):
+                uses.offer((text, i), in_context[i], line=line, position=i, words=result.words)
+    return {
+        "words": query.words,
+        "position": position,
+        "in_context": list(uses.items.values()),
+        "without_context": list(words.items.values()),
+    }
+
+
+def excerpt(use: dict[str, Any], room: int = 36) -> str:
+    """The word in brackets, with at most this many characters on each side."""
+    words, position = use["words"], use["position"]
+    before, after = " ".join(words[:position]), " ".join(words[position + 1 :])
+    before = before if len(before) <= room else "... " + before[4 - room :].partition(" ")[2]
+    after = after if len(after) <= room else after[: room - 4].rpartition(" ")[0] + " ..."
+    return f"{before} [{words[position]:.{room}}] {after}".strip()

@@ -1,0 +1,37 @@
+"""Show the layer weights and gamma that task models have learned."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from .arguments import add_json, add_plot
+
+EXAMPLES = """\
+  elmo weights my-tagger my-reader --plot weights.png"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="a task model, or a converted AllenNLP model")
+    parser.add_argument("--model", action="append", default=[], help="the same, as the other commands name it")
+    add_json(parser)
+    add_plot(parser)
+
+
+def run(args: Namespace) -> None:
+    from ..analysis.mixes import read_mixes
+    from ..analysis.pictures import draw_mixes
+    from ..errors import ElmoError
+    from ..files.figures import open_figure
+    from .tables import print_table
+
+    if not (paths := args.models + args.model):
+        raise ElmoError("Name at least one trained model, as in: elmo weights my-tagger")
+    with open_figure(args.plot) as figure:
+        mixes = [mix for path in paths for mix in read_mixes(path)]
+        if figure:
+            draw_mixes(figure, mixes)
+    if args.json:
+        print(json.dumps({"mixes": mixes}))
+        return
+    layers = [f"layer {layer}" for layer in range(max(len(mix["weights"]) for mix in mixes))]
+    rows = [[mix["model"], mix["place"], *(f"{x:.3f}" for x in (mix["gamma"], *mix["weights"]))] for mix in mixes]
+    print_table([["model", "place", "gamma", *layers], *rows])

@@ -1,0 +1,90 @@
+"""The variables of a TensorFlow checkpoint, without TensorFlow.
+
+`NAME.index` is a LevelDB table. It maps each variable's name to a protocol buffer, which says where its
+bytes lie in `NAME.data-SHARD-of-COUNT`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import ElmoError
+from ..files.reading import diagnose
+
+_FOOTER_BYTES, _MAGIC = 48, (0xDB4775248B80FB57).to_bytes(8, "little")
+_FLOATS = {1: "<f4", 2: "<f8", 19: "<f2"}
+_DTYPE, _SHAPE, _SHARD, _OFFSET, _SIZE, _SLICES = 1, 2, 3, 4, 5, 7  # the fields of BundleEntryProto
+
+
+def read_variables(index: Path) -> dict[str, np.ndarray]:
+    """The floating-point variables. They are mapped, so those that nobody uses are never read."""
+    try:
+        entries = {name.decode(): _fields(value) for name, value in _table(index.read_bytes())}
+        shards = entries.pop("")[1][0]
+        floats = {name: entry for name, entry in entries.items() if entry[_DTYPE][0] in _FLOATS}
+        return {name: _variable(index, shards, entry) for name, entry in floats.items()}
+    except ElmoError:
+        raise
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
+        raise ElmoError(f"{index} {diagnose(index) or 'is damaged or cut short. Copy it again'}.") from error
+
+
+def _variable(index: Path, shards: int, entry: dict[int, list[Any]]) -> np.ndarray:
+    if entry[_SLICES]:
+        raise ElmoError(f"{index} has partitioned variables, which bilm-tf doesn't write.")
+    shard, offset, size = (sum(entry[field]) for field in (_SHARD, _OFFSET, _SIZE))  # a zero is not stored
+    data = index.with_suffix(f".data-{shard:05}-of-{shards:05}")
+    if not data.is_file():
+        raise ElmoError(f"{data} is missing. It holds the weights that {index.name} lists.")
+    if data.stat().st_size < offset + size:
+        raise ElmoError(f"{data} {diagnose(data) or 'is cut short. Copy it again'}.")
+    shape = [sum(_fields(axis)[1]) for axis in _fields(b"".join(entry[_SHAPE]))[2]]
+    return np.memmap(data, np.uint8, "r", offset, size).view(_FLOATS[entry[_DTYPE][0]]).reshape(shape)
+
+
+def _table(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    if not data.endswith(_MAGIC):
+        raise ValueError("no table")
+    footer = BytesIO(data[-_FOOTER_BYTES:])
+    _varint(footer), _varint(footer)  # where a block of filters lies
+    for _, place in _block(data, footer):
+        yield from _block(data, BytesIO(place))
+
+
+def _block(data: bytes, place: BytesIO) -> Iterator[tuple[bytes, bytes]]:
+    """Each key repeats some of the one before. At the end come offsets for searching, and their count."""
+    start, size = _varint(place), _varint(place)
+    if data[start + size]:
+        raise ValueError("a compressed block")
+    end = size - 4 * (1 + int.from_bytes(data[start + size - 4 : start + size], "little"))
+    block, key = BytesIO(data[start : start + size]), b""
+    while block.tell() < end:
+        repeated, new, value_size = (_varint(block) for _ in range(3))
+        key = key[:repeated] + block.read(new)
+        yield key, block.read(value_size)
+
+
+def _fields(message: bytes) -> dict[int, list[Any]]:
+    """A protocol buffer's values, by field number."""
+    stream, fields = BytesIO(message), defaultdict[int, list[Any]](list)
+    while stream.tell() < len(message):
+        number, kind = divmod(_varint(stream), 8)
+        if kind == 0:
+            fields[number].append(_varint(stream))
+        else:
+            fields[number].append(stream.read(_varint(stream) if kind == 2 else {1: 8, 5: 4}[kind]))
+    return fields
+
+
+def _varint(stream: BytesIO) -> int:
+    value = 0
+    for shift in range(0, 70, 7):
+        (byte,) = stream.read(1)
+        value |= (byte & 0x7F) << shift
+        if byte < 0x80:
+            return value
+    raise ValueError("an endless number")
