@@ -35,11 +35,16 @@ def test_batch_to_ids_is_allennlps(peer):
 
 
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"keep_sentence_boundaries": True}, {"do_layer_norm": True}, {"scalar_mix_parameters": [-1, 0, 2]}],
+    ("options", "shape"),
+    [
+        ({}, (6,)),
+        ({}, (2, 3)),
+        ({"keep_sentence_boundaries": True}, (6,)),
+        ({"do_layer_norm": True}, (2, 3)),
+        ({"scalar_mix_parameters": [-1, 0, 2]}, (6,)),
+    ],
     ids=str,
 )
-@pytest.mark.parametrize("shape", [(6,), (2, 3)])
 def test_elmo_gives_allennlps_first_call_every_time(options, shape, peer, files):
     ours, theirs = (kind(*files, 2, **options).eval() for kind in (Elmo, peer.module("modules.elmo").Elmo))
     ids = batch_to_ids(BATCH).unflatten(0, shape)

@@ -137,7 +137,8 @@ def test_run_srl(run, model_dir):
 
 
 def test_run_coref(run, model_dir):
-    assert run("coref", model_dir, f"{files('coref')} {QUICK} --spans_per_word 0.6")["eval_f1"] == 1
+    flags = f"{files('coref')} {QUICK} --spans_per_word 0.6 --head_size 64 --learning_rate 0.005 --max_steps 100"
+    assert run("coref", model_dir, flags)["eval_f1"] == 1
     text = "Ann Lee left Rome. She met Bob there."
     clusters = [["Ann Lee", "She"], ["Rome", "there"], ["Bob"]]
     assert Predictor.from_pretrained("out")(text)["clusters"] == [[span(text, x) for x in some] for some in clusters]

@@ -19,11 +19,10 @@ class Document(NamedTuple):
     sentence: Tensor  # (T,)
 
 
-def feed_forward_scorer(size: int, dropout: float) -> nn.Sequential:
+def feed_forward_scorer(size: int, dropout: float, first_score: float = 0.0) -> nn.Sequential:
     """Two hidden layers and a score, from the first layer's sums."""
-    return nn.Sequential(
-        nn.ReLU(), nn.Dropout(dropout), Linear(size, size), nn.ReLU(), nn.Dropout(dropout), Linear(size, 1, gain=0.1)
-    )
+    score = Linear(size, 1, biases=(first_score,), gain=0.1)
+    return nn.Sequential(nn.ReLU(), nn.Dropout(dropout), Linear(size, size), nn.ReLU(), nn.Dropout(dropout), score)
 
 
 class SpanEncoder(nn.Module):
@@ -38,7 +37,8 @@ class SpanEncoder(nn.Module):
         self.from_first, self.from_last, self.from_head, self.from_width = (
             Linear(size, hidden_size, gain=0.5) for size in (state_size, state_size, input_size, FEATURE_SIZE)
         )
-        self.scorer = feed_forward_scorer(hidden_size, config.head_dropout)
+        # Few spans are mentions. From a score of zero, every unit would first learn to vote against them.
+        self.scorer = feed_forward_scorer(hidden_size, config.head_dropout, first_score=-3.0)
 
     def score_all(self, document: Document) -> tuple[Tensor, Tensor]:
         """The (first, last) words of every span within a sentence, in order, and their scores."""

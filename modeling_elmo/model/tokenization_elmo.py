@@ -1,5 +1,6 @@
 """The tokenizer: one position for each word, with the word's characters beside its id."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -265,3 +266,7 @@ def _whole_words(words: Iterable[str]) -> WordPiece:
 
 
 ElmoTokenizer.register_for_auto_class()
+
+# torch's threads don't survive a fork, and a worker of `datasets.map` would wait for them forever.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -34,6 +34,14 @@ print(json.dumps(results))
 """
 
 
+def run_alone(code, folder, *arguments):
+    environment = os.environ | {"HF_MODULES_CACHE": str(folder / "modules")}
+    command = [sys.executable, "-c", code, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
 def test_converted_and_trainer_folders_load_without_the_package(model_dir, model, tokenizer, tmp_path):
     tagger = AutoModelForTokenClassification.from_pretrained(model_dir, tagger="bilstm", use_crf=True)
     trainer = Trainer(
@@ -46,20 +54,42 @@ def test_converted_and_trainer_folders_load_without_the_package(model_dir, model
     trainer.train()
 
     text = "It's a café."
-    command = [
-        sys.executable,
-        "-c",
-        WITHOUT_THE_PACKAGE,
-        model_dir,
-        tmp_path / "checkpoint-2",
-        tmp_path / "again",
-        text,
-    ]
-    environment = os.environ | {"HF_MODULES_CACHE": str(tmp_path / "modules")}
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    results = run_alone(WITHOUT_THE_PACKAGE, tmp_path, model_dir, tmp_path / "checkpoint-2", tmp_path / "again", text)
     batch = tokenizer(text, return_tensors="pt")
-    assert_close([model(**batch)[0], model(**batch)[0], tagger.eval()(**batch)[0]], json.loads(done.stdout))
+    assert_close([model(**batch)[0], model(**batch)[0], tagger.eval()(**batch)[0]], results)
+
+
+EVERY_HEAD = """
+import json, sys, torch
+sys.modules["modeling_elmo"] = None
+import transformers
+from transformers.dynamic_module_utils import get_class_from_dynamic_module
+
+results = []
+for path in sys.argv[1:]:
+    name = path.rpartition("/")[2]
+    kind = get_class_from_dynamic_module(name, path) if "." in name else getattr(transformers, name.rstrip("_"))
+    batch = transformers.AutoTokenizer.from_pretrained(path, trust_remote_code=True)("a b", "c d", return_tensors="pt")
+    results.append(kind.from_pretrained(path, trust_remote_code=True)(**batch)[0].tolist())
+print(json.dumps(results))
+"""
+
+
+def test_every_task_head_loads_without_the_package(model_dir, tokenizer, tmp_path):
+    heads = {
+        "AutoModelForSequenceClassification": (modeling_elmo.ElmoForSequenceClassification, {"classifier": "bcn"}),
+        "AutoModelForSequenceClassification_": (modeling_elmo.ElmoForSequenceClassification, {"classifier": "esim"}),
+        "AutoModelForQuestionAnswering": (modeling_elmo.ElmoForQuestionAnswering, {}),
+        "modeling_roles.ElmoForSemanticRoleLabeling": (modeling_elmo.ElmoForSemanticRoleLabeling, {}),
+        "modeling_coreference.ElmoForCoreference": (modeling_elmo.ElmoForCoreference, {}),
+    }
+    expected = []
+    for name, (kind, settings) in heads.items():
+        model = kind.from_pretrained(model_dir, head_size=4, elmo_at="both", **settings)
+        for part in (model, tokenizer):
+            part.save_pretrained(tmp_path / name)
+        expected.append(model(**tokenizer("a b", "c d", return_tensors="pt"))[0])
+    assert_close(expected, run_alone(EVERY_HEAD, tmp_path, *(tmp_path / name for name in heads)), 1e-4)
 
 
 def test_the_carried_files_are_all_there_and_import_little(model_dir):

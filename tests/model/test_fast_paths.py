@@ -179,15 +179,13 @@ def test_sharing_and_piece_sizes_change_nothing(model, tokenizer, monkeypatch):
         assert_close(model(**batch, output_hidden_states=True).hidden_states, expected[:3])
 
 
-def test_gradients_equal_allennlps(peers, allenai_dir, model, tokenizer):
-    import allennlp_peer
-
-    peer = allennlp_peer.load_bilm(str(allenai_dir / "options.json"), str(allenai_dir / "weights.hdf5"), True)
-    theirs = peer(allennlp_peer.batch_to_ids(SENTENCES))["activations"]
+def test_gradients_equal_allennlps(peer, allenai_dir, model, tokenizer):
+    bilm = peer.load_bilm(str(allenai_dir / "options.json"), str(allenai_dir / "weights.hdf5"), True)
+    theirs = bilm(peer.batch_to_ids(SENTENCES))["activations"]
     ours = model(**encode(tokenizer, SENTENCES), output_hidden_states=True).hidden_states
     their_weights = [
-        peer._token_embedder._char_embedding_weights,
-        peer._elmo_lstm.backward_layer_0.state_linearity.weight,
+        bilm._token_embedder._char_embedding_weights,
+        bilm._elmo_lstm.backward_layer_0.state_linearity.weight,
     ]
     our_weights = [model.token_encoder.cnn.embedding, model.encoder.backward_layers[0].from_hidden.weight]
     assert_all_close(with_gradients(ours, our_weights), with_gradients(theirs, their_weights))

@@ -69,9 +69,10 @@ def predictions(model, batch):
 
 @pytest.mark.parametrize("name", HEADS)
 def test_a_head_fits_a_small_set_and_survives_saving(name, model_dir, tmp_path):
-    model, rows = build(model_dir, name)
-    batch, optimizer, cache = collate(rows), torch.optim.Adam(model.train().parameters(), 0.02), elmo.LayerCache()
-    for _ in range(60):
+    size, rate = (64, 0.005) if name == "coreference" else (12, 0.02)  # its ReLUs would be few, and some would die
+    model, rows = build(model_dir, name, head_size=size)
+    batch, optimizer, cache = collate(rows), torch.optim.Adam(model.train().parameters(), rate), elmo.LayerCache()
+    for _ in range(80):
         optimizer.zero_grad()
         model(**batch, layer_cache=cache).loss.backward()
         optimizer.step()

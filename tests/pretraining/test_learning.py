@@ -14,6 +14,7 @@ from modeling_elmo import ElmoForLanguageModeling, ElmoTokenizer
 from modeling_elmo.pretraining import corpus as corpus_module
 from modeling_elmo.pretraining.corpus import Corpus, Position, prepare
 from modeling_elmo.pretraining.learner import Learner
+from modeling_elmo.pretraining.muon import Muon
 from modeling_elmo.pretraining.recipe import Recipe
 from modeling_elmo.pretraining.sampled_softmax import SampledSoftmax, Sampler
 from modeling_elmo.pretraining.sources import Text
@@ -104,3 +105,15 @@ def test_each_epoch_mixes_the_sources_and_reads_each_sentence_once(tmp_path, mon
     assert {line[0] for line in epochs[0][:50]} == {line[0] for line in epochs[0][-50:]} == {"a", "b"}
     for i, (_, position) in enumerate(read[:-2]):
         assert list(islice(corpus.batches(recipe, position), 2)) == read[i + 1 : i + 3]
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (6, 40)])
+def test_muon_steps_along_the_gradient_with_its_singular_values_set_to_one(shape):
+    torch.manual_seed(0)
+    matrix = torch.nn.Parameter(torch.randn(shape))
+    before, matrix.grad = matrix.detach().clone(), 1e-3 * torch.randn(shape)
+    left, _, right = torch.linalg.svd(matrix.grad, full_matrices=False)
+    optimizer = Muon([matrix], weight_decay=0.5)
+    optimizer.param_groups[0]["lr"] = 0.1
+    optimizer.step()
+    assert_close(matrix, 0.95 * before - 0.1 * 0.2 * 40**0.5 * left @ right)

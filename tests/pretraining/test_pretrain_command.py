@@ -4,10 +4,12 @@ import os
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +75,9 @@ def test_a_run_learns_and_ends_as_a_model_folder(trained_dir, toy):
     assert not list(trained_dir.rglob("*.arrow"))
 
 
-def test_a_kill_during_a_save_resumes_to_the_same_weights(elmo, command, tmp_path):
+@pytest.mark.parametrize("optimizer", ["adam", "muon"])
+def test_a_kill_during_a_save_resumes_to_the_same_weights(optimizer, elmo, command, tmp_path):
+    command = partial(command, recipe=f"optimizer: {optimizer}")
     flags = ["--max-steps", 90, "--save-steps", 20]
     elmo(*command("straight", *flags))
     killed = subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, *command("killed", *flags)])
@@ -139,6 +143,13 @@ def test_folders_patterns_and_data_sets_give_the_same_run(elmo, command, toy, tm
     assert "--column" in elmo(*command("bad", train=source), fails=True)
     elmo(*command("other", "--max-steps", 3, "--seed", 1, "--overwrite"))
     assert (tmp_path / "file/model.safetensors").read_bytes() != (tmp_path / "other/model.safetensors").read_bytes()
+
+
+def test_a_tracker_gets_the_metrics(elmo, command, toy, tmp_path):
+    elmo(*command("run", "--max-steps", 5, "--valid", toy / "valid.txt", "--report-to", "tensorboard"))
+    events = b"".join(file.read_bytes() for file in (tmp_path / "run/logs").glob("events*"))
+    assert struct.pack("<f", records(tmp_path / "run")[-1]["backward"]) in events
+    assert b"words_per_second" in events
 
 
 def test_the_splitter_and_a_given_vocabulary_are_saved_with_the_model(elmo, command, tmp_path):

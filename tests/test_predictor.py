@@ -1,0 +1,62 @@
+"""Long and odd inputs. test_examples.py has each trained head's answers."""
+
+import json
+
+import numpy as np
+import pytest
+
+import modeling_elmo as package
+from modeling_elmo import ElmoError, Predictor
+from modeling_elmo.tasks import Text, best_answer, passage_windows
+
+KINDS = ["TokenClassification", "SequenceClassification", "QuestionAnswering", "SemanticRoleLabeling", "Coreference"]
+
+
+def head(kind, model_dir):
+    return getattr(package, f"ElmoFor{kind}").from_pretrained(model_dir, head_size=4, id2label={0: "O", 1: "B-X"})
+
+
+@pytest.mark.parametrize("first", [0, 295, 395, 990])
+def test_an_answer_anywhere_in_a_long_passage_can_be_found(first, tokenizer):
+    passage, wanted = Text.of(" ".join(f"W{i} ." if i % 7 else f"W{i}" for i in range(540)), tokenizer), first + 10
+    read = []
+    for window in passage_windows(Text.of("Which?", tokenizer), passage):
+        row = [word for words in window.sentences for word in ("<S>", *words, "</S>")]
+        assert [row[i] for i in window.positions] == passage.words[window.first : window.first + 400]
+        logits = np.zeros((2, len(row)))
+        logits[:, window.positions] = np.arange(len(window.positions)) + window.first == [[first], [wanted]]
+        read.append((window, *logits))
+    answer = best_answer(passage, read)
+    assert answer["answer"] == passage.string[answer["start"] : answer["end"]]
+    assert answer["answer"].split() == passage.words[first : wanted + 1]
+
+
+def test_sentences_end_after_stops_and_their_quotes(tokenizer):
+    sentences = Text.of('"Why?" she asked. He said "No." Mr. Li left', tokenizer).sentences()
+    assert list(map(" ".join, sentences)) == ['" Why ? " she asked .', 'He said " No . "', "Mr. Li left"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_empty_and_long_texts_get_results_that_ignore_their_neighbours(kind, model_dir, tokenizer):
+    predictor, texts = Predictor(head(kind, model_dir), tokenizer), ["", "Go 🙂.", "A word or two. " * 120]
+    items = [("Who?", text) for text in texts] if kind == "QuestionAnswering" else texts
+
+    def rounded(results):
+        return json.loads(json.dumps(list(results)), parse_float=lambda number: round(float(number), 2))
+
+    assert rounded(predictor.stream(items)) == rounded(map(predictor, items))
+
+
+def test_the_command_keeps_line_numbers_ids_and_the_files_offsets(elmo, model_dir, tokenizer, tmp_path):
+    for part in (head("TokenClassification", model_dir), tokenizer):
+        part.save_pretrained(tmp_path / "model")
+    (tmp_path / "in").write_text('{"id": 7, "text": "Cafe\u0301 x"}\n\n{"text": "y"}\n', encoding="utf-8")
+    elmo("predict", tmp_path / "model", tmp_path / "in", "--output", tmp_path / "out")
+    first, second = map(json.loads, (tmp_path / "out").read_text().splitlines())
+    assert (first["id"], first["words"], first["offsets"], second["line"]) == (7, ["Café", "x"], [[0, 5], [6, 7]], 2)
+
+    (tmp_path / "in").write_text('{"text": "y"}\n{"words": "y"}\n')
+    assert "line 2" in elmo("predict", tmp_path / "model", tmp_path / "in", "--output", tmp_path / "out", fails=True)
+    assert len((tmp_path / "out").read_text().splitlines()) == 2
+    with pytest.raises(ElmoError, match="no task head"):
+        Predictor.from_pretrained(model_dir)
