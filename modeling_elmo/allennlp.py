@@ -123,7 +123,7 @@ class Elmo(nn.Module):
         self._do_layer_norm, self._keep_sentence_boundaries = do_layer_norm, keep_sentence_boundaries
         self._spellings = None if vocab_to_cache is None else batch_to_ids([vocab_to_cache])[0]
 
-        layers = self._elmo_lstm.num_layers
+        layers: Any = self._elmo_lstm.num_layers
         if scalar_mix_parameters is not None and len(scalar_mix_parameters) != layers:
             raise ElmoError(f"scalar_mix_parameters must have {layers} numbers, one for each layer.")
         for k in range(num_output_representations):

@@ -15,7 +15,7 @@ def describe(model: ElmoPreTrainedModel) -> dict[str, Any]:
         "class": type(model).__name__,
         "origin": config.origin or "not recorded",
         "parameters": model.num_parameters(),
-        "bilm_parameters": bilm.num_parameters(),
+        "bilm_parameters": sum(weight.numel() for weight in bilm.parameters()),
         "reads": [characters] * bool(config.char_filters) + ["words"] * bool(config.word_embedding_size),
         "vector_size": config.hidden_size,
         "layers": config.num_hidden_layers,

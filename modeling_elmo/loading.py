@@ -84,8 +84,9 @@ def load_bilm(path: StrPath | None) -> tuple[ElmoForLanguageModeling | ElmoModel
 
 def load_as_saved(path: StrPath | None) -> tuple[Any, ElmoTokenizer]:
     """The head that the folder was saved from, or else its biLM."""
+    names = read_config(path).architectures or ()
     for kind in _HEADS:
-        if kind.__name__ in (read_config(path).architectures or ()):
+        if kind.__name__ in names:
             return load(kind, path)
     return load_bilm(path)
 
@@ -111,12 +112,21 @@ def _reading(path: StrPath | None) -> Iterator[StrPath]:
 
 
 def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> None:
+    with saving_weights():
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+
+
+@contextmanager
+def saving_weights() -> Iterator[None]:
+    """`safetensors` and `tokenizers` report a full disk by errors of their own."""
     try:
         with quiet_transformers():
-            model.save_pretrained(folder)
-    except SafetensorError as error:
-        raise ElmoError(f"Cannot write the weights: {error}") from error
-    tokenizer.save_pretrained(folder)
+            yield
+    except Exception as error:
+        if isinstance(error, SafetensorError) or "(os error" in str(error):
+            raise ElmoError(f"Cannot write the model: {error}") from error
+        raise
 
 
 def _check_folder(path: StrPath) -> None:

@@ -8,7 +8,7 @@ from .model.tokenization_elmo import ElmoTokenizer
 Sentence = str | Sequence[str]
 
 
-def check_sentences(sentences: Iterable[Sentence]) -> None:
+def check_sentences(sentences: Iterable[object]) -> None:
     """Object to one sentence where a list of them is expected."""
     if isinstance(sentences, str | bytes):
         raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
@@ -21,7 +21,7 @@ def check_sentences(sentences: Iterable[Sentence]) -> None:
         )
 
 
-def _is_one_word(sentence: Sentence) -> bool:
+def _is_one_word(sentence: object) -> bool:
     return isinstance(sentence, str) and len(sentence.split()) == 1
 
 

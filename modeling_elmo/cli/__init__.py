@@ -1,13 +1,10 @@
 """The `elmo` command. Each command imports torch only when it runs, so that help is instant."""
 
 import argparse
-import os
-import signal
 import sys
-import warnings
 from collections.abc import Sequence
 
-from ..errors import ElmoError
+from ..ending import outcome_of
 from . import convert, embed, export, info, neighbors, perplexity, predict, pretrain, probe, weights
 
 _COMMANDS = (embed, convert, export, info, pretrain, perplexity, predict, neighbors, probe, weights)
@@ -32,20 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"elmo: warning: {message}", file=sys.stderr)
-            args.run(args)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
-        return 141
-    except KeyboardInterrupt:
-        return 130
-    except (ElmoError, OSError) as error:
-        print(f"elmo: {error}", file=sys.stderr)
+    outcome = outcome_of("elmo", lambda: args.run(args))
+    if isinstance(outcome, str):
+        print(outcome, file=sys.stderr)
         return 1
-    finally:
-        signal.signal(signal.SIGTERM, on_terminate)
-    return 0
+    return outcome

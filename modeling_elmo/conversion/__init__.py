@@ -66,5 +66,5 @@ def convert(
             if not Path(output_dir, "README.md").exists():  # the source's own, perhaps
                 (draft / "README.md").write_text(model_card(model), encoding="utf-8")
         if warm_up is not None:
-            set_warm_start(model.base_model, tokenizer, warm_up)
+            set_warm_start(model.elmo if isinstance(model, ElmoForLanguageModeling) else model, tokenizer, warm_up)
         save(model, tokenizer, draft)

@@ -40,7 +40,8 @@ def read(folder: Path, choices: Choices) -> Checkpoint:
     if "encoder.weight_ih_l0" in encoder:
         raise ElmoError(f"{folder} has a plain LSTM (encoder 'lstm'), not ELMo's two projected stacks.")
 
-    settings = torch_layers.lstm_sizes(encoder) | _options(folder, choices.options) | {"char_filters": []}
+    settings: dict[str, Any] = {"char_filters": [], **torch_layers.lstm_sizes(encoder)}
+    settings |= _options(folder, choices.options)
     bilm, words, alphabet = {}, list[str](), None
     if _WORDS in embedder:
         words, table = _words(embedder, folder / "word.dic")

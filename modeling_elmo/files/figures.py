@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -11,7 +12,7 @@ from ..errors import ElmoError
 from .reading import StrPath
 from .writing import write_whole
 
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # two dollar signs are no formula
     "text.usetex": False,
     "svg.fonttype": "none",

@@ -71,13 +71,28 @@ def _of_csv(lines: list[str], name: str, wanted: Wanted) -> Iterator[tuple[int, 
     raise _missing(name, next(line for line in lines if line.strip()), wanted)
 
 
-def _rows(lines: list[str], skip: int, separator: str, width: int, name: str) -> Iterator[tuple[int, list[str]]]:
-    # Many tab-separated data sets quote nothing, and have texts that begin with a quotation mark.
-    if separator == "\t" and all(line.count("\t") == width - 1 for line in lines[skip:] if line.strip()):
-        for number, line in enumerate(lines[skip:], skip + 1):
-            cells = [(cell, _QUOTED.fullmatch(cell)) for cell in line.split("\t")]
-            yield number, [quoted[1].replace('""', '"') if quoted else cell for cell, quoted in cells]
-        return
+def _rows(lines: list[str], skip: int, separator: str, width: int, name: str) -> list[tuple[int, list[str]]]:
+    """Many tab-separated data sets quote nothing, and have texts that begin with a quotation mark."""
+    if separator != "\t" or any(line.count("\t") != width - 1 for line in lines[skip:] if line.strip()):
+        return list(_quoted_rows(lines, skip, separator, name))
+    try:
+        rows = list(_quoted_rows(lines, skip, separator, name))
+    except ElmoError:
+        rows = []
+    broken = [number for number, cells in rows if "\n" in "".join(cells)]
+    if broken and all(len(cells) in (0, width) for _, cells in rows):
+        raise ElmoError(
+            f"{name}, line {broken[0]} may open a quoted cell of several lines, or have a quotation mark as text. "
+            "Save the table with commas between its cells, or as JSON Lines."
+        )
+    return [(number, list(map(_unquoted, line.split("\t")))) for number, line in enumerate(lines[skip:], skip + 1)]
+
+
+def _unquoted(cell: str) -> str:
+    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell
+
+
+def _quoted_rows(lines: list[str], skip: int, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader((line + "\n" for line in lines[skip:]), delimiter=separator, skipinitialspace=True, strict=True)
     number = skip + 1
     try:

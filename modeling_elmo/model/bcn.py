@@ -37,7 +37,7 @@ class Bcn(nn.Module):
             nn.Dropout(dropout),
             Maxout(4 * size, 2 * size),
             nn.Dropout(dropout),
-            Maxout(2 * size, config.num_labels),
+            Maxout(2 * size, len(config.label_names)),
         )
 
     def forward(self, words: Words) -> Tensor:

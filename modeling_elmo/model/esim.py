@@ -24,7 +24,7 @@ class Esim(nn.Module):
             Linear(8 * size, size),
             nn.Tanh(),
             nn.Dropout(dropout),
-            Linear(size, config.num_labels, gain=0.1),
+            Linear(size, len(config.label_names), gain=0.1),
         )
 
     def forward(self, words: Words) -> Tensor:

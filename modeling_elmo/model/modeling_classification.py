@@ -22,7 +22,7 @@ class Pooling(nn.Module):
 
     def __init__(self, config: ElmoConfig, input_size: int, output_size: int) -> None:
         super().__init__()
-        self.classifier = Linear(2 * (input_size + output_size), config.num_labels, gain=0.1)
+        self.classifier = Linear(2 * (input_size + output_size), len(config.label_names), gain=0.1)
 
     def forward(self, words: Words) -> Tensor:
         rows, mask = in_rows(torch.cat([words.at_input, words.at_output], dim=1), words.lengths)

@@ -101,7 +101,7 @@ class ElmoForCoreference(ElmoEmbeddingBlock):
         return F.pad(torch.cat(pieces), (1, 0))
 
     def _cluster(self, spans: Tensor, scores: Tensor, links: Tensor) -> list[list[int]]:
-        clusters = {}  # each span's, named after its first span
+        clusters: dict[int, int] = {}  # each span's, named after its first span
         for span, (distance, score) in enumerate(zip(links.argmax(1).tolist(), scores.tolist(), strict=True)):
             if distance:
                 clusters[span] = clusters.setdefault(span - distance, span - distance)

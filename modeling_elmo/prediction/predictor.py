@@ -19,11 +19,12 @@ from ..model.modeling_coreference import ElmoForCoreference
 from ..model.modeling_roles import ElmoForSemanticRoleLabeling
 from ..model.modeling_tagging import ElmoForTokenClassification
 from ..model.tokenization_elmo import ElmoTokenizer
+from ..sentences import check_sentences
 from ..tag_schemes import is_span_scheme, spans_of
 from .answers import best_answer, passage_windows
 from .text import Text
 
-Input = str | tuple[str, str] | Mapping[str, Any]
+Input = str | tuple[str, ...] | Mapping[str, Any]
 Result = dict[str, Any]
 
 _KEYS = (
@@ -72,6 +73,7 @@ class Predictor:
         """The results for many inputs, in order. It batches by itself. `pretokenized` splits at whitespace only."""
         if isinstance(items, str | Mapping):
             raise TypeError("stream takes a list of inputs. For one, call the predictor itself.")
+        check_sentences(items)
         texts = ([Text.of(string, self.tokenizer, pretokenized) for string in self._strings(item)] for item in items)
         groups = by_budget(texts, _READ_AHEAD_WORDS, lambda parts: sum(len(text.words) + 2 for text in parts))
         return (result for group in groups for result in self._task(group))
@@ -153,7 +155,7 @@ class Predictor:
         found = [
             (sentence, position, row | {"predicate_mask": np.arange(len(row["input_ids"])) == position})
             for sentence, row, (logits,) in zip(sentences, rows, self._run(rows, "predicate_logits"), strict=True)
-            for position in np.flatnonzero(logits > 0)
+            for position in np.flatnonzero(logits > 0).tolist()
         ]
         frames: list[list[Result]] = [[] for _ in group]
         for ((number, first, words), position, _), (logits,) in zip(

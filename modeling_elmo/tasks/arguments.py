@@ -103,7 +103,7 @@ def parse_arguments(data_class: type, defaults: dict[str, Any]) -> tuple[Any, ..
     classes: Any = (ModelArguments, HeadArguments, data_class, TrainingArguments)
     parser = transformers.HfArgumentParser(classes, description=sys.modules["__main__"].__doc__)
     parser.add_argument("--recipe", help="A YAML file of any of these settings, such as those in configuration/tasks/.")
-    parser.set_defaults(**defaults)
+    parser.set_defaults(**defaults, disable_tqdm=not sys.stderr.isatty())
     finder = ArgumentParser(add_help=False, allow_abbrev=False)
     finder.add_argument("--recipe")
     found, flags = finder.parse_known_args()

@@ -1,7 +1,9 @@
 """What every script in examples/ does around its own reading, encoding and scoring."""
 
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from typing import Any
 import torch
 from transformers import EvalPrediction, set_seed
 
+from ..ending import outcome_of
 from ..errors import ElmoError
 from ..features import Features
 from ..files.reading import StrPath
@@ -45,7 +48,8 @@ class Experiment:
         self._is_trained = kind.__name__ in (read_config(path).architectures or ())
         if not (self._is_trained or self.training.do_train):
             raise ElmoError(f"{path or 'elmo-mini'} is not a trained {kind.__name__}. Add --do_train.")
-        self._loaded, self.tokenizer = load(kind, path, **self._settings) if self._is_trained else load(ElmoModel, path)
+        loaded: Any = load(kind, path, **self._settings) if self._is_trained else load(ElmoModel, path)
+        self._loaded, self.tokenizer = loaded
         self.tokenizer.padding_side = "right"
 
     def words(self, text: str | Sequence[str]) -> list[str]:
@@ -118,15 +122,17 @@ class Experiment:
             optimizer_cls_and_kwargs=(torch.optim.Adadelta, adadelta) if training.use_adadelta else None,
             layer_cache_bytes=int(training.layer_cache_gigabytes * (1 << 30)),
         )
-        if training.do_train:
-            result = trainer.train(resume_from_checkpoint=training.resume_from_checkpoint)
-            trainer.save_model()
-            trainer.save_state()
-            trainer.save_metrics("train", result.metrics | {"train_samples": len(train)})
-        if training.do_eval:
+        with redirect_stdout(sys.stderr):  # where Trainer's log lines belong
+            if training.do_train:
+                result = trainer.train(resume_from_checkpoint=training.resume_from_checkpoint)
+                trainer.save_model()
+                trainer.save_state()
+                trainer.save_metrics("train", result.metrics | {"train_samples": len(train)})
+            if not training.do_eval:
+                return
             scores = trainer.evaluate()
-            trainer.log_metrics("eval", scores)
-            trainer.save_metrics("eval", scores)
+        trainer.save_metrics("eval", scores)
+        trainer.log_metrics("eval", scores)
 
 
 def _check_output(folder: StrPath, source: StrPath | None) -> None:
@@ -134,13 +140,12 @@ def _check_output(folder: StrPath, source: StrPath | None) -> None:
         raise ElmoError(f"{folder} is both the model to start from and the output. Choose another --output_dir.")
     try:
         Path(folder).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise ElmoError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
 def run_script(main: Callable[[], None]) -> None:
     """Call `main`, and end with a one-line message if the input is bad."""
-    try:
-        main()
-    except (ElmoError, OSError) as error:
-        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
+    if outcome := outcome_of(Path(sys.argv[0]).name, main):
+        sys.exit(outcome)

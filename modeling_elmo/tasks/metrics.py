@@ -57,5 +57,6 @@ def score_clusters(predictions: Sequence[Clusters], references: Sequence[Cluster
         for documents in (references, predictions)
     )
     metrics = {"muc": scores.muc, "b_cubed": scores.b_cubed, "ceaf": scores.ceaf_e}
-    results = {name: float(metric(key, response)[2]) for name, metric in metrics.items()}
+    has_overlap = bool(set().union(*key) & set().union(*response))  # without any, scorch divides by zero
+    results = {name: float(metric(key, response)[2]) if has_overlap else 0.0 for name, metric in metrics.items()}
     return results | {"f1": fmean(results.values())}

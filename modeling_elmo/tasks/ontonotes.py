@@ -86,7 +86,7 @@ def _clusters(sentences: list[_Sentence]) -> list[list[tuple[int, int]]]:
     owners: dict[tuple[int, int], str] = {}  # a span that is marked twice stays in its first cluster
     before = 0
     for sentence in sentences:
-        opened = defaultdict(list)
+        opened: dict[str, list[int]] = defaultdict(list)
         for word, cells in enumerate(sentence.rows, before):
             for edge in () if cells[-1] in ("-", "_") else cells[-1].split("|"):
                 match = _MENTION_EDGE.fullmatch(edge)

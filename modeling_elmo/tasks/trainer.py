@@ -1,4 +1,4 @@
-"""transformers' Trainer, with the two things that an ELMo model adds to it."""
+"""transformers' Trainer, with what an ELMo model adds to it."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import torch
 from transformers import Trainer
 
 from ..features import collate
+from ..files.writing import write_whole
+from ..loading import saving_weights
 from ..model.layer_cache import LayerCache
 
 
@@ -44,6 +46,11 @@ class ElmoTrainer(Trainer):
                     group["params"] = [weight for weight in group["params"] if weight not in in_bilm]
                     optimizer.add_param_group(group | {"params": moved, "lr": model.config.bilm_learning_rate})
         return optimizer
+
+    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
+        """Whole or not at all, so that a failed save leaves an earlier model as it was."""
+        with write_whole(output_dir or str(self.args.output_dir), folder=True) as draft, saving_weights():
+            super()._save(str(draft), state_dict)
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         """In order, even where training groups by length: metrics match predictions to examples by their place."""

@@ -36,7 +36,12 @@ def saved(tmp_path_factory):
 def test_any_table_that_csv_writes_reads_back(saved, rows, separator, quoting):
     file = io.StringIO()
     csv.writer(file, delimiter=separator, quoting=quoting).writerows([("Text", "LABEL"), *rows])
-    assert read_labelled(saved(file.getvalue())) == [((text,), label) for text, label in rows]
+    lines = [line for line in file.getvalue().split("\n") if line.strip()]
+    if len(lines) > 1 + len(rows) and separator == "\t" and all(line.count("\t") == 1 for line in lines):
+        with pytest.raises(ElmoError, match="may open a quoted cell"):  # each line looks like a row too
+            read_labelled(saved(file.getvalue()))
+    else:
+        assert read_labelled(saved(file.getvalue())) == [((text,), label) for text, label in rows]
 
 
 @pytest.mark.parametrize(
