@@ -18,8 +18,9 @@ def blocks(language):
 
 
 @pytest.mark.parametrize("code", list(blocks("python")))
-def test_python_examples_run(code, model_dir, trained_dir, tokenizer, tmp_path, monkeypatch):
+def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenizer, tmp_path, monkeypatch):
     (tmp_path / "elmo-small").symlink_to(model_dir)
+    (tmp_path / "downloads").symlink_to(allenai_dir)
     (tmp_path / "my-elmo").symlink_to(trained_dir)
     for part in (AutoModelForTokenClassification.from_pretrained(model_dir), tokenizer):
         part.save_pretrained(tmp_path / "my-tagger")
@@ -33,3 +34,26 @@ def test_elmo_commands_in_the_docs_parse():
     assert len(commands) > 10
     for command in commands:
         build_parser().parse_args(shlex.split(command, comments=True))
+
+
+def test_each_commands_help_has_examples_that_parse(capsys):
+    commands = re.findall(r"^    (\w+)", build_parser().format_help(), re.MULTILINE)
+    assert len(commands) == 10
+    for command in commands:
+        with pytest.raises(SystemExit):
+            build_parser().parse_args([command, "--help"])
+        examples = capsys.readouterr().out.partition("examples:\n")[2].replace("\\\n", " ")
+        found = re.findall(r"(?:elmo|-m modeling_elmo) (" + command + ".*)", examples)
+        assert found
+        for example in found:
+            build_parser().parse_args(shlex.split(example))
+
+
+def test_links_and_pictures_in_the_docs_exist():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            file = page.parent / (target or page.name)
+            assert file.is_file(), f"{page.name} links to {target}"
+            if anchor:
+                titles = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]

@@ -1,5 +1,6 @@
 """Each script learns a few examples from a file in its task's own format, and the model then answers on raw text."""
 
+import errno
 import json
 import runpy
 import sys
@@ -157,3 +158,16 @@ def test_a_misspelt_key_in_a_recipe_is_named(run, model_dir):
     Path("recipe").write_text("do_train: true\nlearning_rat: 1e-3\n")
     with pytest.raises(SystemExit, match=r"recipe: .*learning_rat\b.*learning_rate"):
         run("ner", model_dir, "--recipe recipe")
+
+
+def test_a_failed_save_leaves_the_earlier_model(run, model_dir, monkeypatch):
+    def disk_full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    flags = f"{files('ner')} --do_train --do_eval --max_steps 1 --save_strategy no"
+    run("ner", model_dir, flags)
+    before = {file.name: file.read_bytes() for file in Path("out").iterdir()}
+    monkeypatch.setattr("modeling_elmo.ElmoTokenizer.save_pretrained", disk_full)  # which comes after the weights
+    with pytest.raises(SystemExit, match="no space left"):
+        run("ner", model_dir, f"{flags} --seed 1")
+    assert {file.name: file.read_bytes() for file in Path("out").iterdir()} == before

@@ -1,4 +1,5 @@
-# The paper's resolver. We know of no released settings, so these are the sizes of Lee et al. (2017).
+# The paper's resolver, with the sizes and pruning of Lee et al. (2017). We know of no released settings, so the
+# rest is our choice.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true

@@ -1,4 +1,4 @@
-# The paper's tagger, with its authors' released settings.
+# The paper's tagger, with its authors' released sizes, optimiser, batch, clip, dropout and λ.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true

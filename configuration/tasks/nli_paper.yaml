@@ -1,4 +1,4 @@
-# The paper's ESIM for SNLI, with its authors' released settings.
+# The paper's ESIM for SNLI, with its authors' released sizes, optimiser, batch, clip and dropout.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true
