@@ -55,9 +55,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--text", required=True, help="about a million words, split, a sentence a line")
     lines = [line for line in read_lines(parser.parse_args().text) if line.strip()]
-    print(
-        f"{describe_machine()}; the default recipe, {STEPS} steps.\n\n| | Smaller | Larger | Ratio |\n|---|---|---|---|"
-    )
+    print(f"{describe_machine()}; the default recipe, {STEPS} steps.\n")
+    print("| | Smaller | Larger | Ratio |\n|---|---|---|---|")
 
     small, large = step_times(lines)
     ratio = median(b / a for a, b in zip(small, large, strict=True))

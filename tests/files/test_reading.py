@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError
-from modeling_elmo.files import reading
 from modeling_elmo.files.reading import read_json, read_lines
 from modeling_elmo.files.settings import read_settings
 from modeling_elmo.files.vocabulary import read_vocabulary
@@ -50,11 +49,10 @@ def test_encodings_without_a_mark_and_marks_against_the_flag(saved, given, tmp_p
     ],
     ids=range(6),
 )
-def test_bad_files_are_named_with_their_fault(content, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_LINE_CHARACTERS", 200)
+def test_bad_files_are_named_with_their_fault(content, message, tmp_path):
     (tmp_path / "bad.txt").write_bytes(content)
     with pytest.raises(ElmoError, match=f"bad.txt.*{message}"):
-        list(read_lines(tmp_path / "bad.txt"))
+        list(read_lines(tmp_path / "bad.txt", most_characters=200))
 
 
 def test_missing_files_folders_and_unknown_encodings(tmp_path):
