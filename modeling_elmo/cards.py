@@ -7,6 +7,8 @@ import yaml
 from .model.characters import NUM_BYTE_IDS
 from .model.modeling_bilm import ElmoPreTrainedModel
 
+SIGNATURE = "A bidirectional language model (Peters et al., 2018), saved by modeling-elmo."
+
 
 def describe(model: ElmoPreTrainedModel) -> dict[str, Any]:
     config, bilm = model.config, model.base_model
@@ -41,7 +43,7 @@ tags: [elmo]
 
 # {title}
 
-A bidirectional language model (Peters et al., 2018), saved by modeling-elmo.
+{SIGNATURE}
 
 ```python
 from transformers import AutoModel, AutoTokenizer

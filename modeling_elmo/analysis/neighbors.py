@@ -66,6 +66,8 @@ def find_neighbors(
                 words.offer(other, alone[i], word=other)
             if (is_same or any_word) and (i != position or result.words != query.words):
                 uses.offer((text, i), in_context[i], line=line, position=i, words=result.words)
+    if not (uses.items or words.items):
+        raise ElmoError("The corpus has no words to compare with.")
     return {
         "words": query.words,
         "position": position,

@@ -1,10 +1,9 @@
 """Turn other tools' checkpoints into model folders."""
 
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..cards import model_card
+from ..cards import SIGNATURE, model_card
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
@@ -59,12 +58,14 @@ def convert(
             if choices != Choices():
                 raise ElmoError("The bundled model is copied as it is. Leave out the flags about a source's files.")
             model, tokenizer = load(ElmoForLanguageModeling, None)
-            shutil.copyfile(BUNDLED / "README.md", draft / "README.md")
+            card = (BUNDLED / "README.md").read_text("utf-8")
         else:
             path = fetch_published(name, base_url) if is_named else path
             model, tokenizer = read_checkpoint(path, choices, scratch=draft.parent).build()
-            if not Path(output_dir, "README.md").exists():  # the source's own, perhaps
-                (draft / "README.md").write_text(model_card(model), encoding="utf-8")
+            card = None
         if warm_up is not None:
             set_warm_start(model.elmo if isinstance(model, ElmoForLanguageModeling) else model, tokenizer, warm_up)
         save(model, tokenizer, draft)
+        readme = Path(output_dir, "README.md")
+        if not readme.is_file() or SIGNATURE.encode() in readme.read_bytes():  # or it is the user's own
+            (draft / readme.name).write_text(card or model_card(model), "utf-8")

@@ -28,9 +28,13 @@ def read_table(lines: list[str], name: str, wanted: Wanted) -> Iterator[tuple[in
     return _of_csv(lines, name, wanted)
 
 
+def _plain(name: str) -> str:
+    return "_".join(name.casefold().split())
+
+
 def _find(header: Sequence[str], wanted: Wanted) -> list[int] | None:
-    names = [cell.strip().casefold() for cell in header]
-    found = [[names.index(name.casefold()) for name in some if name.casefold() in names] for some in wanted.values()]
+    names = list(map(_plain, header))
+    found = [[names.index(name) for name in map(_plain, some) if name in names] for some in wanted.values()]
     return [columns[0] for columns in found] if all(found) else None
 
 
@@ -55,7 +59,7 @@ def _of_csv(lines: list[str], name: str, wanted: Wanted) -> Iterator[tuple[int, 
             header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             if (columns := _find(header, wanted)) is None:
                 continue
-            names = [cell.strip().casefold() for cell in header]
+            names = list(map(_plain, header))
             if repeated := [header[column] for column in columns if names.count(names[column]) > 1]:
                 raise ElmoError(f"{name}, line {above + 1} has two columns named {repeated[0]}. Rename one.")
             for number, cells in _rows(lines, above + 1, separator, len(header), name):

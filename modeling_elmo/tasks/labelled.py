@@ -70,4 +70,17 @@ def _of_table(lines: list[str], name: str, wanted: Wanted, label_column: str | N
         raise ElmoError(f"{name} has no labelled rows.")
     if skipped:
         say(f"{name}: skipped {skipped:,} of {skipped + len(examples):,} rows, whose label is {_NO_LABEL}")
+    _check(examples, name)
     return examples
+
+
+def _check(examples: list[Labelled], name: str) -> None:
+    empty = sum(not all(str(text).strip() for text in texts) for texts, _ in examples)
+    if empty == len(examples):
+        raise ElmoError(f"Every row of {name} has an empty text. Is it the right column?")
+    if empty:
+        say(f"{name}: {empty:,} of {len(examples):,} rows have an empty text")
+    spellings: dict[str, str] = {}
+    for label in dict.fromkeys(label for _, label in examples):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            say(f"{name}: {other!r} and {label!r} count as two labels")

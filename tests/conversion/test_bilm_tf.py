@@ -74,7 +74,9 @@ def test_softmax_rows_stay_with_their_words(elmo, source, tmp_path):
 
 def test_nothing_is_overwritten_unasked(elmo, source, tmp_path):
     assert "--overwrite" in elmo("convert", source, source, fails=True)
+    (source / "README.md").write_text("Mine")
     elmo("convert", source, source, "--overwrite")
+    assert (source / "README.md").read_text() == "Mine"
     assert {"weights.hdf5", "config.json"} <= {file.name for file in source.iterdir()}
     assert "small, medium" in elmo("convert", "smol", tmp_path / "out", fails=True)
 

@@ -57,6 +57,13 @@ def test_tables_as_people_save_them(saved, text):
     assert read_labelled(saved(text)) == [(("NA",), "null")]
 
 
+def test_empty_texts_and_labels_that_differ_by_case_are_pointed_out(saved, capsys):
+    assert len(read_pairs(saved("Sentence A,Sentence B,Gold Label\na,,yes\na,b,Yes\n"))) == 2
+    messages = capsys.readouterr().err
+    assert "1 of 2 rows have an empty text" in messages
+    assert "'yes' and 'Yes' count as two" in messages
+
+
 def test_pairs_without_a_label_are_skipped_and_counted(saved, capsys):
     lines = (json.dumps({"gold_label": label, "sentence1": "a", "sentence2": "b"}) for label in ("neutral", "-"))
     assert read_pairs(saved("\n".join(lines))) == [(("a", "b"), "neutral")]
@@ -132,6 +139,7 @@ def all_vectors(path):
         (read_labelled, "words,stars\na,1\n", "--text_column_name"),
         (read_labelled, "text,label\na, b,1\n", "line 2 has 3 cells"),
         (read_labelled, 'text,label\n"a,1\nb,2\n', "line 2 has a broken quoted cell"),
+        (read_labelled, "text,label\n,1\n", "has an empty text"),
         (read_labelled, "text,label\na,\n", "line 2 has no label"),
         (read_labelled, '[{"text": "a", "label": 1}]', "not JSON Lines"),
         (read_labelled, "(1 a)\n(1 (2 a)\n", "line 2 ends before its tree"),
