@@ -191,6 +191,7 @@ def test_gradients_equal_allennlps(peer, allenai_dir, model, tokenizer):
     assert_all_close(with_gradients(ours, our_weights), with_gradients(theirs, their_weights))
 
 
+@pytest.mark.filterwarnings("ignore:`gradient_checkpointing_enable` is deprecated")  # older releases have no other
 def test_gradient_checkpointing_keeps_less_and_gives_the_same(model_dir, tokenizer):
     def run():
         kept = []
@@ -199,8 +200,7 @@ def test_gradient_checkpointing_keeps_less_and_gives_the_same(model_dir, tokeniz
 
     model = AutoModel.from_pretrained(model_dir).train()
     expected, kept_before = run()
-    with pytest.warns(FutureWarning):
-        model.gradient_checkpointing_enable()
+    model.gradient_checkpointing_enable()
     actual, kept_after = run()
     assert_all_close(actual, expected)
     assert kept_after < kept_before / 4
