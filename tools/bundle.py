@@ -22,8 +22,10 @@ from modeling_elmo.pretraining.report import score_table
 MOST_BYTES = 20_000_000
 
 ABOUT = """
-**It is far weaker than the published ELMo models.** They are up to twenty times its size and read a billion words or
-more, ten times over; the original reaches a perplexity of 39.7, with 793,471 words to choose from. To get one, run
+It comes with the package, and `elmo convert mini DIR` copies it to a folder for the lines above.
+
+**It is far weaker than the published ELMo models.** They are four to thirty times its size. The original read the
+One Billion Word Benchmark ten times, and reaches a perplexity of 39.7 among 793,471 words. To get one, run
 `elmo convert small elmo-small`, or name `medium`, `original` or `5.5b`. This one is for trying the package, for study,
 and for English tasks where speed matters most.
 

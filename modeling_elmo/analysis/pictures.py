@@ -1,5 +1,6 @@
 """Each analysis as a picture."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ def draw_neighbors(figure: Figure, result: dict[str, Any]) -> None:
     figure.set_size_inches(11, 1.6 + 0.32 * max(len(uses), len(words)))
     figure.suptitle(printable(excerpt(result, room=50)), fontweight="bold")
     panels = (
-        ("Nearest uses, in context", uses, [excerpt(use) for use in uses], "C0"),
-        ("Nearest words, without context", words, [f"{item['word']:.30}" for item in words], "C1"),
+        ("Uses, in context", uses, [excerpt(use) for use in uses], "C0"),
+        ("Words, without context", words, [f"{item['word']:.30}" for item in words], "C1"),
     )
     for axes, (title, items, labels, colour) in zip(figure.subplots(1, 2, sharex=True), panels, strict=True):
         bars = axes.barh(range(len(items)), [item["similarity"] for item in items], color=colour)
@@ -51,7 +52,8 @@ def draw_mixes(figure: Figure, mixes: list[dict[str, Any]]) -> None:
             colour = "white" if share > 0.6 * most else "black"
             axes.text(layer, row, f"{share:.2f}", ha="center", va="center", color=colour)
     axes.set_xticks(range(layers), ["word", *(f"LSTM {layer}" for layer in range(1, layers))])
-    axes.set_yticks(range(len(mixes)), [printable(f"{mix['model'][-30:]}, {mix['place'][-30:]}") for mix in mixes])
+    names = [f"{'/'.join(Path(mix['model']).parts[-2:]):.40}, {mix['place'][-30:]}" for mix in mixes]
+    axes.set_yticks(range(len(mixes)), map(printable, names))
     axes.secondary_yaxis("right").set_yticks(range(len(mixes)), [f"γ = {mix['gamma']:.2f}" for mix in mixes])
     axes.set_title("Learned layer weights")
     figure.colorbar(image, label="softmax(w)")
