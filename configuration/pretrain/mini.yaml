@@ -4,7 +4,7 @@ model:
   lm_dropout: 0.05 # a model this small underfits
 pretokenized: true
 vocab_size: 30000
-epochs: 2.3
+epochs: 2.0
 batch_words: 3072
 optimizer: muon
 learning_rate: 4e-3
