@@ -19,7 +19,8 @@ def blocks(language):
 
 @pytest.mark.parametrize("code", list(blocks("python")))
 def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenizer, tmp_path, monkeypatch):
-    (tmp_path / "elmo-small").symlink_to(model_dir)
+    for name in ("elmo-small", "elmo-mini"):
+        (tmp_path / name).symlink_to(model_dir)
     (tmp_path / "downloads").symlink_to(allenai_dir)
     (tmp_path / "my-elmo").symlink_to(trained_dir)
     for part in (AutoModelForTokenClassification.from_pretrained(model_dir), tokenizer):
