@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any, Self
 
-import h5py
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -22,6 +21,7 @@ from .conversion.finding import Choices
 from .conversion.recognition import read_checkpoint
 from .conversion.tensors import as_arrays
 from .errors import ElmoError
+from .files.hdf5 import add_sentence_index, create_hdf5
 from .files.reading import StrPath
 from .files.writing import write_whole
 from .model.characters import PADDING, Speller
@@ -210,9 +210,8 @@ class ElmoEmbedder:
         keys = lines if use_sentence_keys else list(map(str, range(len(lines))))
         if len(set(keys)) < len(keys) or {"", "."} & set(keys):
             raise ElmoError("use_sentence_keys needs lines that differ, and none that is blank or a lone full stop.")
-        with write_whole(output_file_path) as draft, draft.open("w+b") as raw, h5py.File(raw, "w") as file:
+        with write_whole(output_file_path) as draft, create_hdf5(draft) as file:
             for key, layers in zip(keys, self.embed_sentences(map(str.split, lines), batch_size), strict=True):
                 file[key] = _OUTPUT_FORMATS[output_format](layers)
             if not (forget_sentences or use_sentence_keys):
-                index = json.dumps(dict(zip(lines, keys, strict=True)))
-                file.create_dataset("sentence_to_index", (1,), dtype=h5py.string_dtype())[0] = index
+                add_sentence_index(file, json.dumps(dict(zip(lines, keys, strict=True))))

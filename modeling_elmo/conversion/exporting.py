@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import h5py
 import torch
 from torch import Tensor
 
 from ..errors import ElmoError
+from ..files.hdf5 import create_hdf5
 from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
 from ..loading import load_bilm
@@ -114,6 +114,6 @@ def _lstms(weights: Weights, config: ElmoConfig) -> Iterator[tuple[str, Tensor]]
 
 
 def _write(path: Path, tensors: Weights) -> None:
-    with path.open("w+b") as raw, h5py.File(raw, "w") as file:  # so a full disk is an ordinary OSError
+    with create_hdf5(path) as file:
         for name, tensor in tensors.items():
             file[name] = tensor.detach().contiguous().numpy()

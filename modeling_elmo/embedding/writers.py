@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 
 from ..errors import ElmoError
+from ..files.hdf5 import add_sentence_index, create_hdf5
 from ..files.reading import STANDARD_STREAM
 from .embedder import Embedding
 
@@ -37,10 +38,8 @@ def format_of(output: str, pooling: str | None) -> str:
 
 def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_index: bool) -> None:
     """AllenNLP's layout. What is ours goes into attributes, so that its readers find only the keys they know."""
-    # Writing through a Python file makes a full disk an ordinary OSError. 1.8's layout allows large attributes.
     with (
-        path.open("w+b") as raw,
-        h5py.File(raw, "w", libver=("v108", "v108")) as file,
+        create_hdf5(path, libver=("v108", "v108")) as file,  # 1.8's layout allows large attributes
         tempfile.TemporaryFile("w+", encoding="ascii", dir=path.parent) as index,
     ):
         _limit_metadata_cache(file)
@@ -53,7 +52,7 @@ def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_
                 index.write(f'{", " if number else ""}{json.dumps(line.strip())}: "{number}"')
         if sentence_index:
             index.seek(0)
-            file.create_dataset("sentence_to_index", (1,), dtype=h5py.string_dtype())[0] = f"{{{index.read()}}}"
+            add_sentence_index(file, f"{{{index.read()}}}")
 
 
 def _limit_metadata_cache(file: h5py.File) -> None:
