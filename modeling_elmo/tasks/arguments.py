@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
+import torch
 import transformers
 
 from ..errors import ElmoError
@@ -94,6 +95,7 @@ class TrainingArguments(transformers.TrainingArguments):
     per_device_eval_batch_size: int = 64
     max_grad_norm: float = 5.0
     save_total_limit: int | None = 2
+    dataloader_pin_memory: bool = torch.accelerator.is_available()
     use_adadelta: bool = described("In place of --optim, as in two of the paper's models.", False)
     layer_cache_gigabytes: float = described("For a frozen biLM's layers; 0 computes them in every epoch.", 2.0)
 

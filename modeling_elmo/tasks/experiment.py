@@ -110,6 +110,8 @@ class Experiment:
         def compute_metrics(result: EvalPrediction) -> dict[str, float]:
             return score(result.predictions)
 
+        for name in ("bos_token_id", "eos_token_id", "pad_token_id"):  # or Trainer does it, with a warning
+            setattr(model.config, name, getattr(self.tokenizer, name))
         training, adadelta = self.training, {"lr": self.training.learning_rate, "rho": 0.95}
         trainer = ElmoTrainer(
             model,
