@@ -29,10 +29,13 @@ class DataArguments(tasks.DataArguments):
     held_out_articles: int = field(default=0, metadata={"help": "Validate on the last N articles of --train_file."})
 
 
+read_questions = cache(tasks.read_questions)  # one file may give both splits
+
+
 def read_split(data: DataArguments, split: str) -> list[Question]:
     if not data.held_out_articles:
-        return tasks.read_questions(data.path(split), encoding=data.encoding)
-    questions = tasks.read_questions(data.path("train"), encoding=data.encoding)
+        return read_questions(data.path(split), encoding=data.encoding)
+    questions = read_questions(data.path("train"), encoding=data.encoding)
     articles = sorted({question.article for question in questions})
     if data.validation_file or not 0 < data.held_out_articles < len(articles):
         raise ElmoError(f"--held_out_articles takes the place of --validation_file, and must be below {len(articles)}.")

@@ -118,6 +118,17 @@ def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> 
 
 
 @contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """Without dropout for a while, for a model that its owner may be training."""
+    was_training = model.training
+    try:
+        model.eval()
+        yield
+    finally:
+        model.train(was_training)
+
+
+@contextmanager
 def saving_weights() -> Iterator[None]:
     """`safetensors` and `tokenizers` report a full disk by errors of their own."""
     try:

@@ -11,7 +11,7 @@ from torch import Tensor
 from .batching import by_budget
 from .errors import ElmoError
 from .files.reading import StrPath
-from .loading import choose_device, load
+from .loading import choose_device, evaluating, load
 from .model.modeling_language import ElmoForLanguageModeling
 from .model.tokenization_elmo import UNK_ID, ElmoTokenizer
 from .sentences import Sentence, check_sentences, words_of
@@ -104,11 +104,9 @@ class Scorer:
 
     @torch.inference_mode()
     def _score_group(self, sentences: list[list[str]]) -> list[Score]:
-        was_training = self.model.training
-        self.model.eval()
         scores = {}
         longest_first = sorted(range(len(sentences)), key=lambda i: -len(sentences[i]))
-        try:
+        with evaluating(self.model):
             for rows in by_budget(longest_first, _BATCH_WORDS, lambda i: len(sentences[i]) + 2):
                 batch = self._tensors([sentences[i] for i in rows])
                 log_probs = self.model(**batch, labels=batch["input_ids"]).log_probs.cpu().numpy()
@@ -117,6 +115,4 @@ class Scorer:
                     end = len(sentences[i]) + 1
                     forward, backward = values[1 : end + 1, 0].copy(), np.roll(values[:end, 1], -1)
                     scores[i] = Score(sentences[i], forward, backward, flags[1:end])
-        finally:
-            self.model.train(was_training)
         return [scores[i] for i in range(len(sentences))]

@@ -55,7 +55,7 @@ def _of_file(path: Path, encoding: str | None) -> Iterator[SenseSentence]:
     try:
         root = ElementTree.fromstring("\n".join(read_lines(path, encoding)))
     except ElementTree.ParseError as error:
-        cause = diagnose(path)
+        cause = diagnose(path)  # which takes any XML for a web page
         raise ElmoError(f"{path} {cause if cause and 'web' not in cause else f'is not valid XML: {error}'}.") from error
     gold = _read_gold(path, encoding) if root.find(".//instance") is not None else {}
     for element in (*root.iter("s"), *root.iter("sentence")):

@@ -45,8 +45,9 @@ def convert(
     if not overwrite:
         check_empty(output_dir)
     path, name, names = Path(source), str(source).lower(), (_BUNDLED_NAME, *PUBLISHED)
-    is_named = name in names and not recognise(path)
-    if not (is_named or path.exists() or recognise(path)):
+    is_checkpoint = recognise(path) is not None  # a TensorFlow checkpoint's prefix is one, and names no file
+    is_named = name in names and not is_checkpoint
+    if not (is_named or is_checkpoint or path.exists()):
         raise ElmoError(f"{source} is neither a file, a folder nor a model's name ({', '.join(names)}).")
     if softmax and without_softmax:
         raise ElmoError("Give either --softmax or --without-softmax.")

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -85,10 +85,15 @@ def _publish(draft: Path, target: Path) -> None:
         if file.is_file():
             with file.open("rb+") as written:
                 os.fsync(written.fileno())  # or a power cut could leave the name on an empty file
+            _set_permissions(file, draft, target / file.relative_to(draft))
     if target.is_dir():
         for file in sorted(draft.iterdir(), key=lambda file: file.name == _MOVED_LAST):
             file.replace(target / file.name)
         return
-    if target.exists():
-        shutil.copymode(target, draft)
     draft.replace(target)
+
+
+def _set_permissions(file: Path, draft: Path, replaced: Path) -> None:
+    """Those of the file that it replaces, or else the usual ones: safetensors alone would make its files private."""
+    with suppress(PermissionError):  # some file systems have none
+        file.chmod(replaced.stat().st_mode if replaced.exists() else draft.stat().st_mode & 0o666)

@@ -11,7 +11,7 @@ from ..batching import by_budget
 from ..errors import ElmoError
 from ..features import Features, collate, encode_rows
 from ..files.reading import StrPath
-from ..loading import choose_device, load_as_saved
+from ..loading import choose_device, evaluating, load_as_saved
 from ..model.modeling_answering import ElmoForQuestionAnswering
 from ..model.modeling_bilm import IGNORED
 from ..model.modeling_classification import ElmoForSequenceClassification
@@ -95,10 +95,8 @@ class Predictor:
     @torch.no_grad()
     def _run(self, rows: list[Features], *fields: str) -> list[list[np.ndarray]]:
         """These fields of the model's output, for each row."""
-        was_training = self.model.training
         order, results = sorted(range(len(rows)), key=lambda i: -len(rows[i]["input_ids"])), {}
-        try:
-            self.model.eval()
+        with evaluating(self.model):
             while order:
                 size = max(1, _BATCH_POSITIONS // len(rows[order[0]]["input_ids"]))
                 batch, order = order[:size], order[size:]
@@ -106,8 +104,6 @@ class Predictor:
                 output = self.model(**inputs, return_dict=True)
                 for i, *values in zip(batch, *(output[field].cpu().numpy() for field in fields), strict=True):
                     results[i] = values
-        finally:
-            self.model.train(was_training)
         return [results[i] for i in range(len(rows))]
 
     def _tags(self, logits: np.ndarray, words: int) -> list[str]:

@@ -32,6 +32,20 @@ def test_a_new_folder_appears_at_once_and_an_old_one_keeps_its_other_files(tmp_p
     assert {file.name: file.read_text() for file in folder.iterdir()} == {"a": "2", "b": "1"}
 
 
+def test_a_folders_files_get_the_usual_permissions_or_those_of_the_files_they_replace(tmp_path):
+    def write_and_get_modes():
+        with write_whole(tmp_path / "model", folder=True) as draft:
+            (draft / "config.json").touch()
+            (draft / "weights").touch(0o600)
+        return [(tmp_path / "model" / name).stat().st_mode & 0o777 for name in ("config.json", "weights")]
+
+    (tmp_path / "usual").touch()
+    usual = (tmp_path / "usual").stat().st_mode & 0o777
+    assert write_and_get_modes() == [usual, usual]
+    (tmp_path / "model" / "weights").chmod(0o640)
+    assert write_and_get_modes() == [usual, 0o640]
+
+
 def test_links_and_permissions_are_kept(tmp_path):
     write_text(tmp_path / "real", "old")
     (tmp_path / "real").chmod(0o640)
