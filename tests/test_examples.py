@@ -171,3 +171,25 @@ def test_a_failed_save_leaves_the_earlier_model(run, model_dir, monkeypatch):
     with pytest.raises(SystemExit, match="no space left"):
         run("ner", model_dir, f"{flags} --seed 1")
     assert {file.name: file.read_bytes() for file in Path("out").iterdir()} == before
+
+
+def test_only_a_finished_checkpoint_is_kept_and_resumed(run, model_dir, monkeypatch):
+    def interrupt_the_second(trainer, folder):
+        if trainer.state.global_step == 2:
+            raise KeyboardInterrupt
+
+    flags = f"{files('ner')} --do_train --do_eval --max_steps 3 --save_strategy steps --save_steps 1"
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr("transformers.Trainer._save_rng_state", interrupt_the_second)
+        run("ner", model_dir, flags)
+    assert [folder.name for folder in Path("out").iterdir()] == ["checkpoint-1"]
+
+    run("ner", model_dir, f"{flags} --resume_from_checkpoint out/checkpoint-1")
+    assert Path("out/checkpoint-3/trainer_state.json").exists()
+
+    Path("out/checkpoint-3/trainer_state.json").unlink()  # as after kill -9
+    config = Path("out/checkpoint-2/config.json")
+    config.write_text(config.read_text().replace('"format_version": 1', '"format_version": 2'))
+    for step, message in [(3, "no finished checkpoint"), (2, "Upgrade")]:
+        with pytest.raises(SystemExit, match=message):
+            run("ner", model_dir, f"{flags} --resume_from_checkpoint out/checkpoint-{step}")

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from transformers import EvalPrediction, set_seed
+from transformers.trainer import TRAINER_STATE_NAME
 
 from ..ending import outcome_of
 from ..errors import ElmoError
@@ -45,6 +46,8 @@ class Experiment:
         self._settings = {name: value for name, value in asdict(head).items() if value is not None}
         self._kind, self._new_head, path = kind, new_head, self._source.model_name_or_path
         _check_output(self.training.output_dir, path if self.training.do_train else None)
+        if self.training.resume_from_checkpoint:
+            _check_checkpoint(self.training.resume_from_checkpoint)
         self._is_trained = kind.__name__ in (read_config(path).architectures or ())
         if not (self._is_trained or self.training.do_train):
             raise ElmoError(f"{path or 'elmo-mini'} is not a trained {kind.__name__}. Add --do_train.")
@@ -145,6 +148,13 @@ def _check_output(folder: StrPath, source: StrPath | None) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise ElmoError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def _check_checkpoint(folder: StrPath) -> None:
+    """Trainer would take the weights of an unfinished one, and count its steps from 0."""
+    if not Path(folder, TRAINER_STATE_NAME).is_file():
+        raise ElmoError(f"{folder} is no finished checkpoint: it has no {TRAINER_STATE_NAME}. Name another one.")
+    read_config(folder)  # which refuses a newer format
 
 
 def run_script(main: Callable[[], None]) -> None:

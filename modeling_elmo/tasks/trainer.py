@@ -1,9 +1,12 @@
 """transformers' Trainer, with what an ELMo model adds to it."""
 
+import shutil
+from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import Trainer
+from transformers.trainer import TRAINER_STATE_NAME
 
 from ..features import collate
 from ..files.writing import write_whole
@@ -51,6 +54,16 @@ class ElmoTrainer(Trainer):
         """Whole or not at all, so that a failed save leaves an earlier model as it was."""
         with write_whole(output_dir or str(self.args.output_dir), folder=True) as draft, saving_weights():
             super()._save(str(draft), state_dict)
+
+    def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
+        """Trainer fills the folder in place, and ends with its state. A folder that didn't get so far is removed."""
+        folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
+        try:
+            super()._save_checkpoint(model, trial)
+        except BaseException:
+            if not (folder / TRAINER_STATE_NAME).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         """In order, even where training groups by length: metrics match predictions to examples by their place."""
