@@ -35,8 +35,8 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     rows = inputs.shape[0]
     if not (weight.is_mkldnn or (rows * weight.numel() >= _LEAST_MULTIPLICATIONS and suits_onednn(weight))):
         return F.linear(inputs, weight, bias)
-    # oneDNN takes milliseconds to generate code for each new shape, so row counts are rounded up, by 3% on average.
-    spare = -rows % max(4, 1 << rows.bit_length() >> 5) if rows > 32 else 0
+    # Each new shape costs oneDNN milliseconds, and half a megabyte for good. So row counts are rounded up, by about 4%.
+    spare = -rows % max(8, 1 << rows.bit_length() >> 4) if rows > 32 else 0
     if spare:
         return multiply(F.pad(inputs, (0, 0, 0, spare)), weight, bias)[:rows]
     return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
