@@ -2,7 +2,8 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 3
+standardize_word_vectors: true
+num_train_epochs: 1
 learning_rate: 2e-3
 per_device_train_batch_size: 128
 subtrees: true

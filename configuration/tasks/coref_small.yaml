@@ -2,5 +2,7 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 6
+standardize_word_vectors: true
+num_train_epochs: 5
 learning_rate: 2e-3
+train_sentences: 100

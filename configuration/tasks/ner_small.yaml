@@ -2,8 +2,10 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 8
-learning_rate: 3e-3
+standardize_word_vectors: true
+num_train_epochs: 6
+learning_rate: 6e-3
 word_dropout: 0.05
+mix_dropout: 0.3
 head_size: 128
 head_layers: 1

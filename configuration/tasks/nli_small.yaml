@@ -2,5 +2,7 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 8
-learning_rate: 1e-3
+standardize_word_vectors: true
+freeze_word_vectors: true
+num_train_epochs: 4
+learning_rate: 2e-3

@@ -2,5 +2,8 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 3
+standardize_word_vectors: true
+freeze_word_vectors: true
+num_train_epochs: 2
 learning_rate: 3e-3
+train_sampling_strategy: group_by_length

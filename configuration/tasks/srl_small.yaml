@@ -2,5 +2,8 @@
 do_train: true
 do_eval: true
 save_strategy: no
-num_train_epochs: 4
-learning_rate: 3e-3
+standardize_word_vectors: true
+num_train_epochs: 3
+learning_rate: 5e-3
+per_device_train_batch_size: 64
+train_sampling_strategy: group_by_length

@@ -79,8 +79,15 @@ class Experiment:
             settings["word_vector_size"] = vector_size(source.word_vectors_file)
         model = self._build(settings | self._settings, names)
         if model.word_vectors is not None or source.word_vectors_file:
-            options = {"min_count": source.min_word_count, "max_file_words": source.max_file_words}
-            add_word_vectors(model, self.tokenizer, sentences, file=source.word_vectors_file, **options)
+            add_word_vectors(
+                model,
+                self.tokenizer,
+                sentences,
+                file=source.word_vectors_file,
+                min_count=source.min_word_count,
+                max_file_words=source.max_file_words,
+                standardize=source.standardize_word_vectors,
+            )
         return model
 
     def _build(self, settings: dict[str, Any], labels: list[str] | None) -> ElmoEmbeddingBlock:

@@ -13,6 +13,8 @@ from ..model.embedding_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..model.word_vectors import UNKNOWN_ROW
 
+_LEAST_DEVIATION = 1e-4  # so that a dimension that never varies stays near zero
+
 
 def add_word_vectors(
     model: ElmoEmbeddingBlock,
@@ -22,6 +24,7 @@ def add_word_vectors(
     file: StrPath | None = None,
     min_count: int = 2,
     max_file_words: int = 100_000,
+    standardize: bool = False,
 ) -> None:
     """Make the model's word vectors, and add their words to the tokenizer. Encode the examples after this.
 
@@ -31,6 +34,8 @@ def add_word_vectors(
         sentences: The training text, as lists of words. A word that it has `min_count` times gets a vector.
         file: GloVe's or word2vec's text format. The text's words start from it, and its first
             `max_file_words` are kept too, for words that only come after training.
+        standardize: Give each dimension of the file's vectors a mean of 0 and a variance of 1. Short vectors
+            with a common direction, like word2vec's, leave a new head's attention almost blind.
     """
     counts: Counter[str] = Counter()
     for words in sentences:
@@ -49,7 +54,10 @@ def add_word_vectors(
     entries = [*given, *_frequent(counts, given, min_count)]
     table = 0.1 * torch.randn(1 + len(entries), size)
     if given:
-        table[1 : 1 + len(given)] = torch.from_numpy(np.stack(list(given.values())))
+        vectors = np.stack(list(given.values()))
+        if standardize:
+            vectors = (vectors - vectors.mean(0)) / vectors.std(0).clip(min=_LEAST_DEVIATION)
+        table[1 : 1 + len(given)] = torch.from_numpy(vectors)
     rows = {word: row for row, word in enumerate(entries, 1)}
 
     def row_of(word: str) -> int:

@@ -68,6 +68,13 @@ def test_word_vectors_come_from_the_file_or_are_learned(header, trained_dir, tmp
         add_word_vectors(block(trained_dir, word_vector_size=3), tokenizer, text, file=tmp_path / "vectors")
 
 
+def test_a_files_vectors_can_be_standardized(trained_dir, tmp_path):
+    (tmp_path / "vectors").write_text("up 0.5 7 30\ndown 0.25 7 70\n")
+    ours, tokenizer = block(trained_dir, elmo_at="none", word_vector_size=3), ElmoTokenizer.from_pretrained(trained_dir)
+    add_word_vectors(ours, tokenizer, [["up"]], file=tmp_path / "vectors", standardize=True)
+    assert ours(**encode(tokenizer, [["up", "down"]])).at_input[0, 1:-1].tolist() == [[1, 0, -1], [-1, 0, 1]]
+
+
 def words_read_by(model):
     counts = []
     model.elmo.encoder.register_forward_pre_hook(lambda _, args: counts.append(len(args[1])))
