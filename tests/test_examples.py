@@ -179,9 +179,10 @@ def test_only_a_finished_checkpoint_is_kept_and_resumed(run, model_dir, monkeypa
             raise KeyboardInterrupt
 
     flags = f"{files('ner')} --do_train --do_eval --max_steps 3 --save_strategy steps --save_steps 1"
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+    with monkeypatch.context() as patch:
         patch.setattr("transformers.Trainer._save_rng_state", interrupt_the_second)
-        run("ner", model_dir, flags)
+        with pytest.raises(SystemExit):
+            run("ner", model_dir, flags)
     assert [folder.name for folder in Path("out").iterdir()] == ["checkpoint-1"]
 
     run("ner", model_dir, f"{flags} --resume_from_checkpoint out/checkpoint-1")
