@@ -89,7 +89,7 @@ class Runner:
             if changed := [name for name in earlier | self.given if earlier.get(name) != self.given.get(name)]:
                 raise ElmoError(f"{folder} was run with another {changed[0]}. Choose another --output_dir.")
             return
-        print(f"Running {folder}", file=sys.stderr)
+        sys.stderr.write(f"Running {folder}\n")  # in one piece, as other threads write too
         folder.mkdir(parents=True, exist_ok=True)
         with log.open("w") as file:
             done = subprocess.run([sys.executable, *map(str, command)], stdout=file, stderr=file, env=self.environment)
@@ -141,7 +141,8 @@ def draw(figure: Any, rows: list[Settings], args: argparse.Namespace) -> None:
         means, deviations = ([100 * (row[key] or 0) for row in some] for key in ("mean", "deviation"))
         axes.errorbar(names, means, deviations, fmt="o-" if by_share else "o", label=["baseline", "with ELMo"][side])
         for name, mean in zip(names, means, strict=True):
-            axes.annotate(f"{mean:.1f}", (name, mean), xytext=(8, 5 if side else -12), textcoords="offset points")
+            offset = (-26, 5) if side else (8, -12)
+            axes.annotate(f"{mean:.1f}", (name, mean), xytext=offset, textcoords="offset points")
     axes.set(title=f"{args.task}: {args.sweep}", ylabel=f"validation {rows[0]['metric'].replace('f1', 'F1')} (%)")
     axes.margins(0.15)
     axes.grid(axis="y", alpha=0.3)
