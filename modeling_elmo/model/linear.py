@@ -1,7 +1,8 @@
 """Matrix products, which is where ELMo's time goes.
 
 On a CPU, torch gives float32 products to MKL, which on AMD processors runs at under half the rate of
-oneDNN. torch ships both, so large float32 products are sent to oneDNN here.
+oneDNN. torch ships both, so large float32 products are sent to oneDNN here. On Intel processors MKL keeps
+those whose weight fits in the cache: it is the faster there, most of all for the few rows of one time step.
 """
 
 import platform
@@ -24,10 +25,17 @@ _ONEDNN_TYPES = [torch.float32] if _HAS_ONEDNN else []
 if _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported():
     _ONEDNN_TYPES.append(torch.bfloat16)  # for its packed weights
 _LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
+_IS_INTEL = torch.backends.mkl.is_available() and "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+_MOST_WEIGHTS_FOR_MKL = 1 << 20 if _IS_INTEL else 0
+
+
+def _suits_mkl(weight: Tensor) -> bool:
+    return weight.numel() <= _MOST_WEIGHTS_FOR_MKL and weight.is_cpu and weight.dtype == torch.float32
 
 
 def suits_onednn(weight: Tensor) -> bool:
-    return weight.is_cpu and weight.dtype in _ONEDNN_TYPES and bool(torch.backends.mkldnn.enabled)
+    usable = weight.is_cpu and weight.dtype in _ONEDNN_TYPES
+    return usable and not _suits_mkl(weight) and bool(torch.backends.mkldnn.enabled)
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -44,9 +52,11 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
 
 def pack(weight: Tensor) -> Tensor:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
+    if _suits_mkl(weight):
+        return weight.T.contiguous().T
     if weight.numel() >= _LEAST_MULTIPLICATIONS // 4 and suits_onednn(weight):
-        return torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 64)
-    return weight
+        return torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 64)
+    return weight.contiguous()
 
 
 def product_dtype(tensor: Tensor) -> torch.dtype:

@@ -154,7 +154,7 @@ class Recurrence(torch.autograd.Function):
         d_wu = first_cell.new_zeros(w.shape[1] + u.shape[1], len(w))
         d_b = first_cell.new_zeros(len(w))
         d_v = None if v is None else torch.zeros_like(v, dtype=exact)
-        back_u, back_v = pack(u.T.contiguous()), None if v is None else pack(v.T.contiguous())
+        back_u, back_v = pack(u.T), None if v is None else pack(v.T)
 
         stop = len(batch_sizes)
         for slots, sizes in reversed(list(_blocks(batch_sizes, inputs.device))):

@@ -77,6 +77,12 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(params=[0, 1 << 20], ids=["as on AMD", "as on Intel"])
+def either_library(request, monkeypatch):
+    monkeypatch.setattr(linear, "_MOST_WEIGHTS_FOR_MKL", request.param)
+
+
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(
     ("cells", "projection", "clips", "dtype", "tolerance"),
     [
@@ -131,6 +137,7 @@ def test_an_adapter_round_a_layer_takes_effect_and_gets_gradients():
         assert_all_close(run_packed(layer, *inputs), expected[:3])
 
 
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(3, 8, 4), (40, 256, 512), (900, 16, 512)])
 def test_linear_equals_torchs(rows, inputs, outputs):
     sources = [torch.randn(shape, requires_grad=True) for shape in [(rows, inputs), (outputs, inputs), (outputs,)]]
