@@ -156,17 +156,21 @@ class Embedder:
         self.tokenizer._speller.warn_if_many_are_cut(tokens)
         places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
         by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
-        arrays = {}
-        with self._lock, computing_in(self._precision, self._device):
+        budget = _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)
+        batches = list(by_budget(by_length, budget // 2 if self._precision == "int8" else budget, _cost))  # two at once
+
+        @torch.inference_mode()  # again, as it holds for one thread only
+        def embed(batch: list[tuple[list[str], int]]) -> dict[int, np.ndarray]:
+            lengths = [len(words) for words, _ in batch]
+            ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
+            used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
+            layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
+            mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
+            return {i: _pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
+
+        with self._lock, computing_in(self._precision, self._device) as map_batches:
             vectors = self._cache(list(places))
-            for batch in by_budget(by_length, _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS), _cost):
-                lengths = [len(words) for words, _ in batch]
-                ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
-                used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
-                layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
-                mixed = _mix(layers, weights).cpu()
-                for (_, i), rows in zip(batch, mixed.split(lengths, dim=-2), strict=True):
-                    arrays[i] = _pool(rows.numpy(), pooling)
+            arrays = {i: array for some in map_batches(embed, batches) for i, array in some.items()}
         return [arrays[i] for i in range(len(sentences))]
 
     def _encode_words(self, words: list[str]) -> Tensor:

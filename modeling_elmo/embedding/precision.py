@@ -1,7 +1,8 @@
 """Fix a model's weights for inference, in the form that multiplies fastest."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from ..errors import ElmoError
 from ..model.linear import Linear, multiply, pack
+from ..model.token_encoder import CharacterCnn
 from .int8 import Int8Linear
 
 PRECISIONS = ("float32", "bfloat16", "float16", "int8")
@@ -17,9 +19,9 @@ PRECISIONS = ("float32", "bfloat16", "float16", "int8")
 class PackedLinear(nn.Module):
     """A linear layer whose weight is laid out once, where `Linear`'s is at every product."""
 
-    def __init__(self, layer: Linear) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
         super().__init__()
-        self.in_features, self.packed, self.bias = layer.in_features, pack(layer.weight), layer.bias
+        self.in_features, self.packed, self.bias = weight.shape[1], pack(weight), bias
 
     def forward(self, inputs: Tensor) -> Tensor:
         return multiply(inputs, self.packed, self.bias)
@@ -32,17 +34,22 @@ class PackedLinear(nn.Module):
 
 
 @contextmanager
-def computing_in(precision: str, device: torch.device) -> Iterator[None]:
-    """Keep the caller's autocast out, and for int8 leave the cores to ONNX Runtime: idle torch threads spin."""
-    threads = torch.get_num_threads()
-    try:
-        if precision == "int8":
-            torch.set_num_threads(1)
-        with torch.autocast(device.type, enabled=False):
-            yield
-    finally:
-        if precision == "int8":
-            torch.set_num_threads(threads)
+def computing_in(precision: str, device: torch.device) -> Iterator[Callable[..., Iterable[Any]]]:
+    """Keep the caller's autocast out. Gives the `map` with which to run batches.
+
+    Idle torch threads spin, which would starve int8's products in ONNX Runtime. So there torch gets one thread,
+    and two batches run at once, so that one's products fill the cores that the other's cells leave free.
+    """
+    with ExitStack() as stack:
+        stack.enter_context(torch.autocast(device.type, enabled=False))
+        threads = torch.get_num_threads()
+        if precision != "int8" or threads == 1:
+            yield map
+            return
+        stack.callback(torch.set_num_threads, threads)
+        torch.set_num_threads(1)
+        pool = stack.enter_context(ThreadPoolExecutor(2))
+        yield lambda run, batches: pool.map(run, batches) if len(batches) > 1 else map(run, batches)
 
 
 def fix_weights(model: nn.Module, device: torch.device, precision: str) -> None:
@@ -55,6 +62,9 @@ def fix_weights(model: nn.Module, device: torch.device, precision: str) -> None:
     if device.type != "cpu":
         return
     for parent in list(model.modules()):
+        if isinstance(parent, CharacterCnn):
+            parent.fixed_kernel = PackedLinear(parent.kernel())
         for name, layer in parent.named_children():
             if type(layer) is Linear:
-                setattr(parent, name, Int8Linear(layer) if precision == "int8" else PackedLinear(layer))
+                fixed = Int8Linear(layer) if precision == "int8" else PackedLinear(layer.weight, layer.bias)
+                setattr(parent, name, fixed)

@@ -30,6 +30,7 @@ class CharacterCnn(nn.Module):
         self.bias = nn.Parameter(torch.empty(sum(count for _, count in filters)))
         self.activation = torch.relu if activation == "relu" else torch.tanh
         self.widest = max(width for width, _ in filters)
+        self.fixed_kernel: nn.Module | None = None  # the product with `kernel()`, in a copy whose weights never change
 
     def reset_parameters(self) -> None:
         init.uniform_(self.embedding, -1, 1)
@@ -37,15 +38,19 @@ class CharacterCnn(nn.Module):
         for filters in self.filters:
             init.uniform_(filters, -0.05, 0.05)
 
+    def kernel(self) -> Tensor:
+        """All the filters as (F, widest · E), with zeros where one is narrower."""
+        padded = [F.pad(filters, (0, 0, 0, self.widest - filters.shape[1])) for filters in self.filters]
+        return torch.cat(padded).flatten(1)
+
     def forward(self, char_ids: Tensor, lengths: list[int]) -> Tensor:
         """(U, F) from (U, width) ids, whose words come longest first and have these lengths without filler."""
-        kernel = torch.cat([F.pad(filters, (0, 0, 0, self.widest - filters.shape[1])) for filters in self.filters])
-        kernel = kernel.flatten(1)  # (F, widest · E), with zeros where a filter is narrower
-        width = char_ids.shape[1]
+        convolve = self.fixed_kernel or partial(linear, weight=self.kernel())
+        width, dtype = char_ids.shape[1], self.embedding.dtype
         char_ids = F.pad(char_ids, (0, self.widest - 1))
-        budget = _RESPONSES.get(char_ids.device.type, _RESPONSES_ELSEWHERE) // len(kernel)
+        budget = _RESPONSES.get(char_ids.device.type, _RESPONSES_ELSEWHERE) // len(self.bias)
         # Thousands of small gradients add up in a character's row, which half precision would round away.
-        embedding = self.embedding.to(torch.promote_types(kernel.dtype, torch.float32))
+        embedding = self.embedding.to(torch.promote_types(dtype, torch.float32))
 
         pooled, start = [], 0
         while start < len(lengths):
@@ -53,12 +58,12 @@ class CharacterCnn(nn.Module):
             windows = min(lengths[start] + 1, width)
             ids = char_ids[start : start + max(1, budget // windows), : windows + self.widest - 1]
             inputs = F.embedding(ids.unfold(1, self.widest, 1), embedding).view(len(ids) * windows, -1)
-            responses = linear(inputs.to(kernel.dtype), kernel).view(len(ids), windows, -1)
+            responses = convolve(inputs.to(dtype)).view(len(ids), windows, -1)
             if windows + self.widest - 1 > width:
                 responses = responses.masked_fill(self._overhangs(windows, width), -torch.inf)
             pooled.append(responses.amax(1))
             start += len(ids)
-        features = torch.cat(pooled) if pooled else kernel.new_zeros(0, len(kernel))
+        features = torch.cat(pooled) if pooled else self.bias.new_zeros(0, len(self.bias))
         return self.activation(features + self.bias.to(features.dtype))  # both commute with the maximum
 
     def _overhangs(self, windows: int, width: int) -> Tensor:

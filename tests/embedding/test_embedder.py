@@ -1,5 +1,6 @@
 import itertools
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -109,6 +110,17 @@ def test_precisions_at_a_real_size(precision, vnni, tokenizer, monkeypatch):
     assert torch.cosine_similarity(torch.from_numpy(ours), exact, dim=2).min() > 0.999
     assert (np.abs(ours - exact.numpy()).max() < 1e-5) == (precision == "float32")
     assert torch.get_num_threads() == threads
+
+
+def test_int8_batches_that_run_at_once_equal_those_that_take_turns(model, tokenizer, monkeypatch, request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    monkeypatch.setitem(embedder_module._BATCH_WORDS, "cpu", 16)
+    results = []
+    for threads in (1, 2):
+        torch.set_num_threads(threads)
+        results.append(Embedder(model, tokenizer, device="cpu", precision="int8").embed(SENTENCES * 8, "all"))
+        assert torch.get_num_threads() == threads
+    assert_close(*results, 1e-6)
 
 
 def test_int8_without_its_extra_says_how_to_install_it(model, tokenizer, monkeypatch):
