@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from modeling_elmo.embedding.int8 import has_vnni
+from modeling_elmo.backends.int8 import has_vnni
 from modeling_elmo.model.linear import multiply, pack
 
 

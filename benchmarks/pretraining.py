@@ -16,10 +16,10 @@ from machine import describe_machine
 from memory import peak_megabytes
 
 from modeling_elmo import ElmoForLanguageModeling, ElmoTokenizer
-from modeling_elmo.batching import by_budget
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.pretraining.learner import Learner
 from modeling_elmo.pretraining.recipe import Recipe
+from modeling_elmo.text.batching import by_budget
 
 VOCABULARIES = (30_000, 793_471)
 STEPS = 30

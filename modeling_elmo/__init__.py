@@ -36,11 +36,12 @@ def _is_the_command() -> bool:
 
 
 if not _is_the_command():
-    from . import registration  # noqa: F401
     from .conversion import convert
     from .conversion.exporting import export
-    from .embedding.embedder import Embedder, Embedding
     from .errors import ElmoError
+    from .inference.embedder import Embedder, Embedding
+    from .inference.predictor import Predictor
+    from .inference.scorer import Scorer
     from .model.configuration_elmo import ElmoConfig
     from .model.embedding_block import ElmoEmbeddingBlock
     from .model.encoder import ElmoState
@@ -54,5 +55,4 @@ if not _is_the_command():
     from .model.modeling_tagging import ElmoForTokenClassification
     from .model.scalar_mix import ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer
-    from .prediction.predictor import Predictor
-    from .scoring import Scorer
+    from .storage import registration  # noqa: F401

@@ -13,7 +13,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .batching import by_budget
 from .conversion import allennlp_archive
 from .conversion.download import BASE_URL, PUBLISHED, local_copy
 from .conversion.exporting import ALLENNLP_WIDTH, why_not_for_allennlp
@@ -24,16 +23,17 @@ from .errors import ElmoError
 from .files.hdf5 import add_sentence_index, create_hdf5
 from .files.reading import StrPath
 from .files.writing import write_whole
-from .model.characters import PADDING, Speller
+from .model.characters import PADDING, CharacterEncoder
 from .model.modeling_bilm import ElmoModel
 from .model.packing import pad
 from .model.scalar_mix import ScalarMix
 from .model.tokenization_elmo import BOS, EOS
+from .text.batching import by_budget
 
 __all__ = ["Elmo", "ElmoEmbedder", "batch_to_ids"]
 
 _ORIGINAL = f"{BASE_URL}/{PUBLISHED['original']}/elmo_{PUBLISHED['original']}"
-_SPELLER = Speller(ALLENNLP_WIDTH)
+_SPELLER = CharacterEncoder(ALLENNLP_WIDTH)
 _OUTPUT_FORMATS = {"all": lambda x: x, "top": lambda x: x[-1], "average": lambda x: x.mean(0)}
 
 

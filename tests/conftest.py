@@ -30,6 +30,11 @@ log_steps: 5
 
 
 @pytest.fixture(scope="session")
+def references():
+    return ROOT / "tests/reference"
+
+
+@pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("ELMO_SHARED_DIR", ROOT.parent / "shared"))
     if not (folder / "data").is_dir():

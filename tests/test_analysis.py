@@ -12,8 +12,8 @@ from running import assert_close
 from transformers import AutoModel, AutoModelForTokenClassification, BertConfig, BertTokenizer, T5Config
 
 from modeling_elmo.analysis.encoders import open_encoder
-from modeling_elmo.analysis.sense_files import read_first_senses, read_senses
 from modeling_elmo.analysis.sense_probe import probe_senses
+from modeling_elmo.readers.senses import read_first_senses, read_senses
 
 WORDNET = "bank%1:14:00:: 1 2 0\nbank%1:17:00:: 2 1 0\nbank%2:00:00:: 3 1 0\nsea_dog%1:18:00:: 4 1 0\n"
 MONEY, RIVER = "1:14:00::", "1:17:00::"

@@ -1,4 +1,4 @@
-"""Make the bundled model, modeling_elmo/elmo_mini/, from a finished run of configuration/pretrain/mini.yaml.
+"""Make the bundled model, modeling_elmo/storage/mini/, from a finished run of configuration/pretrain/mini.yaml.
 
     python tools/bundle.py RUN_DIR VALID_FILE
 
@@ -13,11 +13,11 @@ from pathlib import Path
 import torch
 
 from modeling_elmo import ElmoForLanguageModeling, Scorer
-from modeling_elmo.cards import model_card
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.files.writing import write_whole
-from modeling_elmo.loading import BUNDLED, load, save
 from modeling_elmo.pretraining.report import score_table
+from modeling_elmo.storage.cards import model_card
+from modeling_elmo.storage.loading import BUNDLED, load, save
 
 MOST_BYTES = 20_000_000
 

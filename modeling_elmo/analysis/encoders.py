@@ -11,12 +11,12 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
 
-from ..batching import by_budget
-from ..embedding.embedder import Embedder
 from ..errors import ElmoError
-from ..files.word_vectors import read_word_vectors, vector_size
-from ..loading import choose_device, quiet_transformers
+from ..inference.embedder import Embedder
 from ..model.configuration_elmo import ElmoConfig
+from ..readers.word_vectors import read_word_vectors, vector_size
+from ..storage.loading import choose_device, quiet_transformers
+from ..text.batching import by_budget
 
 Encoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (layers, words, size), in order
 

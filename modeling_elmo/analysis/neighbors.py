@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..embedding.embedder import Embedder, Layers, layer_weights
 from ..errors import ElmoError
-from ..sentences import Sentence
+from ..inference.embedder import Embedder, Layers, layer_weights
+from ..text.sentences import Sentence
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..progress import progress_bar
+from ..readers.senses import Lemma, SenseSentence, Use
 from .encoders import Encoder
 from .neighbors import unit
-from .sense_files import Lemma, SenseSentence, Use
 
 
 def probe_senses(

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from ..ending import outcome_of
+from ..exit_status import exit_status
 from . import convert, embed, export, info, neighbors, perplexity, predict, pretrain, probe, weights
 
 _COMMANDS = (embed, convert, export, info, pretrain, perplexity, predict, neighbors, probe, weights)
@@ -29,7 +29,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = build_parser().parse_args(argv)
-    outcome = outcome_of("elmo", lambda: args.run(args))
+    outcome = exit_status("elmo", lambda: args.run(args))
     if isinstance(outcome, str):
         print(outcome, file=sys.stderr)
         return 1

@@ -24,10 +24,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..embedding import writers
-    from ..embedding.embedder import Embedder, Embedding
     from ..files.reading import STANDARD_STREAM, read_lines
     from ..files.writing import write_whole
+    from ..inference import writers
+    from ..inference.embedder import Embedder, Embedding
     from ..progress import progress_bar
 
     kind = writers.format_of(args.output, args.pooling)

@@ -16,9 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..cards import describe
-    from ..loading import load_as_saved
     from ..model.embedding_block import ElmoEmbeddingBlock
+    from ..storage.cards import describe
+    from ..storage.loading import load_as_saved
     from .tables import print_table
 
     model, tokenizer = load_as_saved(args.model)

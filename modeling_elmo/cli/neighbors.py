@@ -30,9 +30,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..analysis.neighbors import find_neighbors
     from ..analysis.pictures import draw_neighbors
-    from ..embedding.embedder import Embedder
     from ..files.figures import open_figure
     from ..files.reading import read_lines
+    from ..inference.embedder import Embedder
     from ..progress import progress_bar
 
     with open_figure(args.plot, inputs=[args.corpus]) as figure:

@@ -24,8 +24,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..files.reading import name_of, read_lines
+    from ..inference.scorer import Perplexity, Scorer
     from ..progress import progress_bar
-    from ..scoring import Perplexity, Scorer
     from . import score_tables
 
     if args.likeliest < 0 or (args.likeliest and args.by != "word"):

@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
     from itertools import tee
 
     from ..files.writing import open_output
-    from ..prediction.predictor import Predictor
+    from ..inference.predictor import Predictor
     from ..progress import progress_bar
 
     with open_output(args.output, inputs=[args.input]) as file:

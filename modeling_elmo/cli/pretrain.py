@@ -42,9 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..files.reading import STANDARD_STREAM
-    from ..files.vocabulary import read_vocabulary
     from ..pretraining.run import pretrain
-    from ..pretraining.sources import Text, expand
+    from ..readers.corpora import Text, expand
+    from ..readers.vocabulary import read_vocabulary
 
     if args.valid == STANDARD_STREAM:
         raise ElmoError("--valid is read many times, so it cannot be standard input.")

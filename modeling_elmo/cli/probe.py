@@ -87,7 +87,7 @@ def run(args: Namespace) -> None:
 def _tags(args: Namespace) -> dict[str, Any]:
     from ..analysis.encoders import open_encoder
     from ..analysis.tag_probe import probe_tags
-    from ..tasks.columns import read_tagged
+    from ..readers.columns import read_tagged
 
     splits = [read_tagged(path, tag_column=args.tag_column, encoding=args.encoding) for path in (args.train, args.test)]
     return probe_tags(open_encoder(args.model, args.device), *splits)
@@ -95,8 +95,8 @@ def _tags(args: Namespace) -> dict[str, Any]:
 
 def _senses(args: Namespace) -> dict[str, Any]:
     from ..analysis.encoders import open_encoder
-    from ..analysis.sense_files import read_first_senses, read_senses
     from ..analysis.sense_probe import probe_senses
+    from ..readers.senses import read_first_senses, read_senses
 
     first_senses = read_first_senses(args.wordnet, args.encoding)
     train, test = (read_senses(path, args.encoding) for path in (args.train, args.test))

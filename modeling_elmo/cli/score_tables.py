@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..scoring import DIRECTIONS, Expected, Score
+from ..inference.scorer import DIRECTIONS, Expected, Score
 
 
 def record(number: int, score: Score, by: str, expected: list[Expected] | None) -> dict[str, Any]:

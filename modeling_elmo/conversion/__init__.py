@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..cards import SIGNATURE, model_card
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
-from ..loading import BUNDLED, load, save
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..sentences import Sentence
+from ..storage.cards import SIGNATURE, model_card
+from ..storage.loading import BUNDLED, load, save
+from ..text.sentences import Sentence
 from .download import PUBLISHED, fetch_published
 from .finding import Choices
 from .recognition import read_checkpoint, recognise

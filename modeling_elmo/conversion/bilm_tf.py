@@ -11,11 +11,11 @@ from torch import Tensor
 
 from ..errors import ElmoError
 from ..files.reading import read_json
-from ..files.vocabulary import read_vocabulary
 from ..model.configuration_elmo import ElmoConfig
 from ..model.tokenization_elmo import BOS, EOS, UNK
+from ..readers.vocabulary import read_vocabulary
 from .checkpoint import Checkpoint
-from .finding import Choices, files_in, only, options_beside, vocabularies_beside
+from .finding import Choices, files_in, options_beside, single_match, vocabularies_beside
 from .tensors import Tensors, read_hdf5
 
 KIND = "bilm-tf weights"
@@ -30,7 +30,9 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def read(source: Path, choices: Choices) -> Checkpoint:
-    weights = source if source.is_file() else only(weight_files(source), source, "HDF5 weights file", "as the source")
+    weights = (
+        source if source.is_file() else single_match(weight_files(source), source, "HDF5 weights file", "as the source")
+    )
     arrays = read_hdf5(weights)
     if not (choices.softmax or choices.without_softmax or "softmax/W" in arrays):
         choices = choices._replace(softmax=_softmax_beside(weights, choices.vocab))
@@ -62,7 +64,7 @@ def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices)
     vocab = choices.vocab
     if has_softmax or "embedding" in tensors:
         how = "with --vocab" if "embedding" in tensors else "with --vocab, or add --without-softmax"
-        vocab = vocab or only(vocabularies_beside(weights), weights.parent, "vocabulary", how)
+        vocab = vocab or single_match(vocabularies_beside(weights), weights.parent, "vocabulary", how)
         words, rows = _words_and_rows(vocab)
     config = _config(options, options_file, tensors, len(words))
 

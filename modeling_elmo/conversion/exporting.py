@@ -12,10 +12,10 @@ from ..errors import ElmoError
 from ..files.hdf5 import create_hdf5
 from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
-from ..loading import load_bilm
 from ..model.characters import NUM_BYTE_IDS
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_language import ElmoForLanguageModeling
+from ..storage.loading import load_bilm
 from .bilm_tf import LSTM, reorder_gates
 
 ALLENNLP_WIDTH = 50

@@ -21,7 +21,7 @@ def files_in(folder: Path, *patterns: str) -> list[Path]:
     return sorted(file for file in found if file.is_file() and not file.name.startswith("."))
 
 
-def only(files: list[Path], folder: Path, what: str, how: str) -> Path:
+def single_match(files: list[Path], folder: Path, what: str, how: str) -> Path:
     if len(files) != 1:
         found = f"more than one {what} ({', '.join(file.name for file in files)})" if files else f"no {what}"
         raise ElmoError(f"{folder} has {found}. Name the file {how}.")
@@ -32,7 +32,7 @@ def options_beside(weights: Path) -> Path:
     twin = weights.with_name(weights.stem.replace("weights", "options") + ".json")
     if twin.is_file():
         return twin
-    return only(files_in(weights.parent, "*options*.json"), weights.parent, "options.json", "with --options")
+    return single_match(files_in(weights.parent, "*options*.json"), weights.parent, "options.json", "with --options")
 
 
 def vocabularies_beside(weights: Path) -> list[Path]:

@@ -8,8 +8,8 @@ import torch
 from ..errors import ElmoError
 from ..model.modeling_bilm import ElmoModel
 from ..model.tokenization_elmo import ElmoTokenizer
-from ..sentences import Sentence, check_sentences, words_of
-from ..windows import windows
+from ..text.sentences import Sentence, check_sentences, words_of
+from ..text.training_windows import windows
 
 _ROUNDS, _ROWS = 4, 64
 

@@ -16,7 +16,7 @@ NUM_BYTE_IDS = 262
 UNKNOWN_CHARACTER = NUM_BYTE_IDS
 
 
-class Speller:
+class CharacterEncoder:
     """Turns words into rows of `width` ids: word start, characters, word end, then filler.
 
     Characters are UTF-8 bytes, or code points if there is an `alphabet`.

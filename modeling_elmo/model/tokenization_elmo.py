@@ -13,7 +13,7 @@ from transformers import BatchEncoding, TensorType, TokenizersBackend
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
-from .characters import PADDING, Speller
+from .characters import PADDING, CharacterEncoder
 from .splitting import build_normalizer, build_splitter, complete_span
 from .tokenizer_inputs import as_examples, encodable, for_backend
 
@@ -60,7 +60,7 @@ class ElmoTokenizer(TokenizersBackend):
             raise TypeError("vocab must be a list of words or a mapping from word to id, not a string.")
         if max_characters_per_token < 3:
             raise ValueError(f"max_characters_per_token must be at least 3, but is {max_characters_per_token}.")
-        self._speller = Speller(max_characters_per_token, alphabet)
+        self._speller = CharacterEncoder(max_characters_per_token, alphabet)
         self._longest_word = max_characters_per_token - 2 if look_up_cut_words else None
 
         saved = kwargs.pop("tokenizer_file", None)  # given in place of `vocab` under trust_remote_code

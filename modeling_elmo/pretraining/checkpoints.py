@@ -13,7 +13,7 @@ import torch
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..files.writing import DRAFT_PREFIX, write_whole
-from ..loading import save
+from ..storage.loading import save
 from .corpus import Position
 from .learner import Learner
 from .recipe import Recipe

@@ -12,13 +12,13 @@ import numpy as np
 from datasets import Dataset, Features, Value
 from datasets.arrow_writer import ArrowWriter
 
-from ..batching import by_budget
 from ..errors import ElmoError
 from ..files.writing import write_whole
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import progress_bar
+from ..readers.corpora import Text
+from ..text.batching import by_budget
 from .recipe import Recipe
-from .sources import Text
 
 Batch = list[list[str]]
 Splitter = Callable[[str], list[str]]

@@ -13,11 +13,11 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..batching import by_budget
 from ..model.encoder import ElmoState
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
-from ..windows import Window, windows
+from ..text.batching import by_budget
+from ..text.training_windows import Window, windows
 from .corpus import Batch
 from .muon import Muon
 from .recipe import Recipe

@@ -12,14 +12,14 @@ from pathlib import Path
 import torch
 
 from ..errors import ElmoError
+from ..inference.scorer import Perplexity, Scorer
 from ..progress import progress_bar, say
-from ..scoring import Perplexity, Scorer
+from ..readers.corpora import Text
 from . import checkpoints
 from .checkpoints import Progress
 from .corpus import Corpus, splitter_of
 from .learner import Learner
 from .report import Metrics
-from .sources import Text
 
 
 @dataclass

@@ -8,15 +8,15 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from ..cards import as_code, model_card
 from ..files.figures import open_figure
 from ..files.writing import write_text
+from ..inference.scorer import Perplexity
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..scoring import Perplexity
+from ..readers.corpora import DATASET_PREFIX, Text
+from ..storage.cards import as_code, model_card
 from .checkpoints import Progress
 from .corpus import Corpus
 from .recipe import Recipe
-from .sources import DATASET_PREFIX, Text
 
 
 class Metrics:

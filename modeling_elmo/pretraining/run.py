@@ -16,10 +16,11 @@ from filelock import FileLock, Timeout
 
 from ..errors import ElmoError
 from ..files.writing import write_whole
-from ..loading import load, load_bilm, save
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import say
+from ..readers.corpora import Text
+from ..storage.loading import load, load_bilm, save
 from . import checkpoints, starting_point
 from .checkpoints import Progress
 from .corpus import Corpus, prepare
@@ -27,7 +28,6 @@ from .learner import Learner
 from .loop import Loop
 from .recipe import Recipe
 from .report import Metrics, origin_of, training_card
-from .sources import Text
 
 _CORPUS = ".corpus"
 _LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus

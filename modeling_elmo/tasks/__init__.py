@@ -1,21 +1,21 @@
 """What the scripts in examples/ share: readers, encoding, metrics and training."""
 
-from ..features import collate, encode_rows
 from ..files.figures import open_figure
-from ..prediction.answers import best_answer, passage_windows
-from ..prediction.predictor import clusters_of
-from ..prediction.text import Text
-from ..tag_schemes import is_span_scheme, to_iob2
+from ..inference.predictor import clusters_of
+from ..readers.columns import TaggedSentence, read_tagged
+from ..readers.labelled import Labelled, read_labelled, read_pairs
+from ..readers.ontonotes import CoreferenceDocument, RoleSentence, read_coreference, read_roles
+from ..readers.squad import Question, read_questions
+from ..text.features import collate, encode_rows
+from ..text.passages import best_answer, passage_windows
+from ..text.split_text import Text
+from ..text.tag_schemes import is_span_scheme, to_iob2
+from ..training.classifier import run_classifier
+from ..training.experiment import Experiment, run_script
+from ..training.trainer import ElmoTrainer
+from ..training.word_vectors import add_word_vectors
 from .arguments import DataArguments, given_settings
-from .classification import run_classifier
-from .columns import TaggedSentence, read_tagged
-from .experiment import Experiment, run_script
-from .labelled import Labelled, read_labelled, read_pairs
 from .metrics import load_metric, score_answers, score_clusters, score_roles
-from .ontonotes import CoreferenceDocument, RoleSentence, read_coreference, read_roles
-from .squad import Question, read_questions
-from .trainer import ElmoTrainer
-from .vocabulary import add_word_vectors
 
 __all__ = [
     "CoreferenceDocument",

@@ -11,9 +11,9 @@ from modeling_elmo import Embedder, convert
 
 
 @pytest.fixture
-def source(shared, tmp_path, request):
+def source(references, tmp_path, request):
     (tmp_path / "source").mkdir()
-    for file in (shared / "data/reference/elmoformanylangs" / getattr(request, "param", "chars_and_words")).iterdir():
+    for file in (references / "elmoformanylangs" / getattr(request, "param", "chars_and_words")).iterdir():
         shutil.copyfile(file, tmp_path / "source" / file.name)
     return tmp_path / "source"
 

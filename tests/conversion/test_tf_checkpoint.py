@@ -13,8 +13,8 @@ from modeling_elmo.conversion.tf_checkpoint import index_of
 
 
 @pytest.fixture(scope="module")
-def reference(shared):
-    return shared / "data/reference/bilm-tf/standard"
+def reference(references):
+    return references / "bilm-tf/standard"
 
 
 @pytest.fixture

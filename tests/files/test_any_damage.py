@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError, tasks
-from modeling_elmo.analysis.sense_files import read_first_senses, read_senses
 from modeling_elmo.files.settings import read_settings
-from modeling_elmo.files.vocabulary import read_vocabulary
-from modeling_elmo.files.word_vectors import read_word_vectors
+from modeling_elmo.readers.senses import read_first_senses, read_senses
+from modeling_elmo.readers.vocabulary import read_vocabulary
+from modeling_elmo.readers.word_vectors import read_word_vectors
 
 QUESTION = '{"question": "Q", "answers": [{"text": "b", "answer_start": 2}]}'
 SAMPLES = {

@@ -68,8 +68,8 @@ def test_token_vectors_match_tensorflow(shared, tmp_path):
         "three_layers_tanh_width20", "word_input",
     ],
 )  # fmt: skip
-def test_variants_match_bilm_tf(variant, shared, tmp_path):
-    source = shared / "data/reference/bilm-tf" / variant
+def test_variants_match_bilm_tf(variant, references, tmp_path):
+    source = references / "bilm-tf" / variant
     convert(source, tmp_path)
     assert_matches_reference(tmp_path, source)
 

@@ -17,7 +17,7 @@ from modeling_elmo.pretraining.learner import Learner
 from modeling_elmo.pretraining.muon import Muon
 from modeling_elmo.pretraining.recipe import Recipe
 from modeling_elmo.pretraining.sampled_softmax import SampledSoftmax, Sampler
-from modeling_elmo.pretraining.sources import Text
+from modeling_elmo.readers.corpora import Text
 
 BATCH = [list("abcabxcabd"), list("ccba"), list("d")]
 

@@ -1,0 +1,1 @@
+"""What `Embedder` and `Predictor` compute with."""

@@ -1,1 +1,0 @@
-"""From sentences to arrays, and from arrays to files."""

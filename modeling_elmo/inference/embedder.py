@@ -1,0 +1,220 @@
+"""The easy way in: sentences to NumPy arrays."""
+
+import copy
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from ..backends.precision import computing_in, fix_weights
+from ..backends.word_cache import WordCache
+from ..errors import ElmoError
+from ..files.reading import StrPath
+from ..model.encoder import ElmoState
+from ..model.modeling_bilm import ElmoModel
+from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..storage.loading import choose_device, load
+from ..text.batching import by_budget
+from ..text.sentences import Sentence, check_sentences, words_of
+
+Layers = str | int | Sequence[float]
+
+POOLINGS = ("mean", "max")
+_READ_AHEAD_WORDS = 16384  # sorted by length among themselves
+_BATCH_WORDS = {"cpu": 4096}
+_CACHE_WORDS = 32768
+
+
+class Embedding(NamedTuple):
+    """One sentence's result. `offsets` are each word's (start, end) in the string, and None for a list of words."""
+
+    vectors: np.ndarray
+    words: list[str]
+    offsets: list[tuple[int, int]] | None
+
+
+class Embedder:
+    """Embeds any number of sentences, each a string or a list of words. It batches them by itself.
+
+    It works on a private copy of the model's weights, so that what it remembers of words stays right.
+    To see later training, make a new one.
+
+    Args:
+        model: An `ElmoModel`, or a head whose biLM is taken.
+        device: Where to compute; by default a GPU if there is one.
+        precision: "float32", "bfloat16", "float16" or, on a CPU, "int8". The arrays are always float32.
+    """
+
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: ElmoTokenizer,
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "float32",
+    ) -> None:
+        if not isinstance(model.base_model, ElmoModel):
+            raise TypeError(f"Embedder needs an ELMo model, but got a {type(model).__name__}.")
+        self._adopt(copy.deepcopy(model.base_model), tokenizer, device, precision)
+
+    @classmethod
+    def from_pretrained(
+        cls, path: StrPath | None = None, *, device: str | torch.device | None = None, precision: str = "float32"
+    ) -> Self:
+        """Load a model folder, a model on the Hub, or by default the bundled one."""
+        embedder = cls.__new__(cls)
+        embedder._adopt(*load(ElmoModel, path), device, precision)
+        return embedder
+
+    @torch.inference_mode()
+    def _adopt(
+        self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
+    ) -> None:
+        self.config, self.tokenizer, self._precision = model.config, tokenizer, precision
+        self._model, self._device, self._lock = model, choose_device(device), threading.Lock()
+        fix_weights(model, self._device, precision)
+
+        # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
+        ids = torch.tensor([BOS_ID, EOS_ID], device=self._device)
+        with computing_in(precision, self._device):
+            boundaries = model.token_encoder(tokenizer._speller.boundaries.to(self._device), ids)
+            self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
+        self._cache = self._new_cache()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what it remembers, so that `datasets` gives it the same fingerprint before and after use."""
+        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_cache")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+        self._cache = self._new_cache()
+
+    def _new_cache(self) -> WordCache:
+        return WordCache(self._encode_words, _CACHE_WORDS, like=self._start.hidden[0, 0])
+
+    def embed(
+        self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
+    ) -> list[np.ndarray]:
+        """An array for each sentence, in order: (T, 2P), or (L + 1, T, 2P) for all layers.
+
+        Args:
+            layers: "average", "top", "all", a layer's index, or a weight for each layer, used as given.
+                "learned" is the mix that came with a converted AllenNLP model.
+            pooling: "mean" or "max" over the words, which removes the T axis. An empty sentence gives zeros.
+        """
+        return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
+
+    def stream(
+        self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
+    ) -> Iterator[Embedding]:
+        """Like `embed`, but lazy, in bounded memory, and with each sentence's words and offsets."""
+        return self._stream(sentences, layers, pooling, with_offsets=True)
+
+    def _stream(
+        self, sentences: Iterable[Sentence], layers: Layers, pooling: str | None, with_offsets: bool
+    ) -> Iterator[Embedding]:
+        check_sentences(sentences)
+        if pooling is not None and pooling not in POOLINGS:
+            raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
+        if isinstance(layers, str) and layers == "learned":
+            layers = self._learned_weights()
+        weights = layer_weights(layers, self.config.num_hidden_layers + 1)
+
+        def results() -> Iterator[Embedding]:
+            split = (self._split(sentence, with_offsets) for sentence in sentences)
+            for group in by_budget(split, _READ_AHEAD_WORDS, _cost):
+                vectors = self._embed_group([words for words, _ in group], weights, pooling)
+                yield from (Embedding(array, *rest) for array, rest in zip(vectors, group, strict=True))
+                del vectors  # before the next group's are made
+
+        return results()
+
+    def _learned_weights(self) -> list[float]:
+        mixes = list(self._model.learned_mixes().values())
+        if len(mixes) != 1 or mixes[0].layer_norm:
+            raise ElmoError(
+                f"layers='learned' needs one learned mix, without layer norm, and this model has {len(mixes)}"
+                f"{' with it' if len(mixes) == 1 else ''}. model.learned_mixes() gives any that it has."
+            )
+        return (mixes[0].gamma * mixes[0].normalized_weights).tolist()
+
+    def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
+        offsets = self.tokenizer._offsets(sentence) if with_offsets and isinstance(sentence, str) else None
+        return words_of(sentence, self.tokenizer), offsets
+
+    @torch.inference_mode()
+    def _embed_group(
+        self, sentences: list[list[str]], weights: list[float] | None, pooling: str | None
+    ) -> list[np.ndarray]:
+        tokens = list(chain.from_iterable(sentences))
+        self.tokenizer._speller.warn_if_many_are_cut(tokens)
+        places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
+        by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
+        budget = _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)
+        batches = list(by_budget(by_length, budget // 2 if self._precision == "int8" else budget, _cost))  # two at once
+
+        @torch.inference_mode()  # again, as it holds for one thread only
+        def embed(batch: list[tuple[list[str], int]]) -> dict[int, np.ndarray]:
+            lengths = [len(words) for words, _ in batch]
+            ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
+            used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
+            layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
+            mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
+            return {i: _pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
+
+        with self._lock, computing_in(self._precision, self._device) as map_batches:
+            vectors = self._cache(list(places))
+            arrays = {i: array for some in map_batches(embed, batches) for i, array in some.items()}
+        return [arrays[i] for i in range(len(sentences))]
+
+    def _encode_words(self, words: list[str]) -> Tensor:
+        ids = None
+        if self.config.word_embedding_size:
+            ids = self._model._known(torch.tensor(self.tokenizer._look_up(words), device=self._device))
+        return self._model.token_encoder(self.tokenizer._speller(words).to(self._device), ids)
+
+
+def layer_weights(layers: Layers, count: int) -> list[float] | None:
+    """The weight of each layer, or None to keep them all."""
+    if isinstance(layers, str):
+        named = {"all": None, "average": [1 / count] * count, "top": [0.0] * (count - 1) + [1.0]}
+        if layers in named:
+            return named[layers]
+    elif isinstance(layers, Integral):
+        if not isinstance(layers, bool) and -count <= int(layers) < count:
+            return [float(i == int(layers) % count) for i in range(count)]
+    elif isinstance(layers, Iterable):
+        weights = [float(weight) for weight in layers]
+        if len(weights) == count and np.isfinite(weights).all():
+            return weights
+    raise ElmoError(
+        f"layers must be 'average', 'top', 'all', an index from 0 to {count - 1} or {count} weights, but is {layers!r}."
+    )
+
+
+def _mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:
+    if weights is None:
+        return torch.stack(layers).float()
+    mixed = torch.zeros_like(layers[0], dtype=torch.float32)
+    for weight, layer in zip(weights, layers, strict=True):
+        if weight:
+            mixed.add_(layer, alpha=weight)
+    return mixed
+
+
+def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:
+    if pooling is None:
+        return vectors.copy()  # a view would keep its whole batch alive
+    if not vectors.shape[-2]:
+        return vectors.sum(-2)
+    return vectors.mean(-2) if pooling == "mean" else vectors.max(-2)
+
+
+def _cost(item: tuple[list[str], object]) -> int:
+    return len(item[0]) + 1  # so that a run of empty sentences ends too

@@ -1,0 +1,118 @@
+"""How likely a language model finds a text, by the full softmax."""
+
+import math
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..errors import ElmoError
+from ..files.reading import StrPath
+from ..model.modeling_language import ElmoForLanguageModeling
+from ..model.tokenization_elmo import UNK_ID, ElmoTokenizer
+from ..storage.loading import choose_device, evaluating, load
+from ..text.batching import by_budget
+from ..text.sentences import Sentence, check_sentences, words_of
+
+DIRECTIONS = ("forward", "backward")
+Expected = dict[str, list[tuple[str, float]]]
+
+_READ_AHEAD_WORDS = 16384
+_BATCH_WORDS = 2048
+
+
+class Score(NamedTuple):
+    """Natural log-probabilities. Item i of each direction is word i's, and the last is its closing marker's."""
+
+    words: list[str]
+    forward: np.ndarray  # (T + 1,), ending with </S>
+    backward: np.ndarray  # (T + 1,), ending with <S>
+    unknown: list[bool]  # which words were scored as <UNK>
+
+
+class Perplexity(NamedTuple):
+    forward: float
+    backward: float
+    mean: float
+    tokens: int  # predictions in each direction: the words, and a closing marker for each sentence
+    unknown_rate: float  # of the words
+
+    @classmethod
+    def of(cls, scores: Iterable[Score], name: str = "the text") -> Self:
+        """Over all the sentences that have words."""
+        forward = backward = 0.0
+        words = sentences = unknown = 0
+        for score in scores:
+            if score.words:
+                forward -= float(score.forward.sum())
+                backward -= float(score.backward.sum())
+                words, sentences, unknown = words + len(score.words), sentences + 1, unknown + sum(score.unknown)
+        if not words:
+            raise ElmoError(f"There are no words in {name}.")
+        tokens = words + sentences
+        forward, backward = (math.exp(min(loss / tokens, 700)) for loss in (forward, backward))
+        return cls(forward, backward, (forward + backward) / 2, tokens, unknown / words)
+
+
+class Scorer:
+    """Scores sentences, each a string or a list of words, with a model in evaluation mode."""
+
+    def __init__(self, model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer) -> None:
+        if not isinstance(model, ElmoForLanguageModeling):
+            raise TypeError(f"{type(model).__name__} has no softmax. Scoring needs an ElmoForLanguageModeling.")
+        self.model, self.tokenizer = model, tokenizer
+
+    @classmethod
+    def from_pretrained(cls, path: StrPath | None = None, *, device: str | torch.device | None = None) -> Self:
+        model, tokenizer = load(ElmoForLanguageModeling, path)
+        torch.nn.Module.to(model, choose_device(device))
+        return cls(model, tokenizer)
+
+    def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
+        return Perplexity.of(self.score(sentences))
+
+    def score(self, sentences: Iterable[Sentence]) -> Iterator[Score]:
+        """A score for each sentence, in order and in bounded memory."""
+        check_sentences(sentences)
+        split = (words_of(sentence, self.tokenizer) for sentence in sentences)
+        groups = by_budget(split, _READ_AHEAD_WORDS, lambda words: len(words) + 2)
+        return (score for group in groups for score in self._score_group(group))
+
+    @torch.inference_mode()
+    def likeliest(self, sentence: Sentence, count: int = 5) -> list[Expected]:
+        """For each word's position, the words that "forward" and "backward" find likeliest there.
+
+        Each comes with its log-probability. Neither direction sees the word that stands at the position.
+        """
+        words = words_of(sentence, self.tokenizer)
+        forward, backward = self.model.elmo(**self._tensors([words])).last_hidden_state[0].chunk(2, dim=1)
+        expected = []
+        for contexts in torch.stack([forward[:-2], backward[2:]], dim=1):
+            log_probs = self.model.softmax(contexts).float().log_softmax(1)
+            values, ids = (part.tolist() for part in log_probs.topk(min(count, self.model.config.vocab_size)))
+            names = map(self.tokenizer.convert_ids_to_tokens, ids)
+            expected.append({side: list(zip(next(names), values[i], strict=True)) for i, side in enumerate(DIRECTIONS)})
+        return expected
+
+    def _tensors(self, sentences: list[list[str]]) -> dict[str, Tensor]:
+        batch = self.tokenizer(
+            sentences, is_split_into_words=True, padding=True, padding_side="right", return_tensors="pt"
+        )
+        return {name: tensor.to(self.model.device) for name, tensor in batch.items()}
+
+    @torch.inference_mode()
+    def _score_group(self, sentences: list[list[str]]) -> list[Score]:
+        scores = {}
+        longest_first = sorted(range(len(sentences)), key=lambda i: -len(sentences[i]))
+        with evaluating(self.model):
+            for rows in by_budget(longest_first, _BATCH_WORDS, lambda i: len(sentences[i]) + 2):
+                batch = self._tensors([sentences[i] for i in rows])
+                log_probs = self.model(**batch, labels=batch["input_ids"]).log_probs.cpu().numpy()
+                unknown = (self.model.elmo._known(batch["input_ids"]) == UNK_ID).tolist()
+                for i, values, flags in zip(rows, log_probs, unknown, strict=True):
+                    end = len(sentences[i]) + 1
+                    forward, backward = values[1 : end + 1, 0].copy(), np.roll(values[:end, 1], -1)
+                    scores[i] = Score(sentences[i], forward, backward, flags[1:end])
+        return [scores[i] for i in range(len(sentences))]

@@ -1,1 +1,0 @@
-"""Trained task models on raw text."""

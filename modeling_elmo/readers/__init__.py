@@ -1,0 +1,1 @@
+"""Every format of text, labels and vectors that the package reads."""

@@ -1,0 +1,35 @@
+"""What the Python API accepts as sentences."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+
+from ..model.tokenization_elmo import ElmoTokenizer
+
+Sentence = str | Sequence[str]
+
+
+def check_sentences(sentences: Iterable[object]) -> None:
+    """Object to one sentence where a list of them is expected."""
+    if isinstance(sentences, str | bytes):
+        raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
+    # Only a warning: a batch of one-word queries looks the same, and must not fail.
+    if isinstance(sentences, list | tuple) and len(sentences) > 1 and all(map(_is_one_word, sentences)):
+        warnings.warn(
+            "Each string in this list is one word, and is read as a sentence of its own. If they are the words of "
+            "one sentence, pass [words]. If they are not, [[word] for word in words] avoids this warning.",
+            stacklevel=3,
+        )
+
+
+def _is_one_word(sentence: object) -> bool:
+    return isinstance(sentence, str) and len(sentence.split()) == 1
+
+
+def words_of(sentence: Sentence, tokenizer: ElmoTokenizer) -> list[str]:
+    if isinstance(sentence, str):
+        return tokenizer.tokenize(sentence)
+    if isinstance(sentence, Iterable) and not isinstance(sentence, Mapping | set):
+        words = list(sentence)
+        if all(isinstance(word, str) for word in words):
+            return words
+    raise TypeError(f"A sentence is a string or a list of strings, but got {sentence!r:.80}.")

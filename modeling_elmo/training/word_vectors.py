@@ -1,0 +1,80 @@
+"""Give a task model its own words."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import torch
+
+from ..errors import ElmoError
+from ..files.reading import StrPath
+from ..model.embedding_block import ElmoEmbeddingBlock
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_vectors import UNKNOWN_ROW
+from ..readers.word_vectors import read_word_vectors, vector_size
+
+_LEAST_DEVIATION = 1e-4  # so that a dimension that never varies stays near zero
+
+
+def add_word_vectors(
+    model: ElmoEmbeddingBlock,
+    tokenizer: ElmoTokenizer,
+    sentences: Iterable[Sequence[str]],
+    *,
+    file: StrPath | None = None,
+    min_count: int = 2,
+    max_file_words: int = 100_000,
+    standardize: bool = False,
+) -> None:
+    """Make the model's word vectors, and add their words to the tokenizer. Encode the examples after this.
+
+    A word that has no vector of its own gets that of its lower case.
+
+    Args:
+        sentences: The training text, as lists of words. A word that it has `min_count` times gets a vector.
+        file: GloVe's or word2vec's text format. The text's words start from it, and its first
+            `max_file_words` are kept too, for words that only come after training.
+        standardize: Give each dimension of the file's vectors a mean of 0 and a variance of 1. Short vectors
+            with a common direction, like word2vec's, leave a new head's attention almost blind.
+    """
+    counts: Counter[str] = Counter()
+    for words in sentences:
+        if isinstance(words, str):
+            raise TypeError("Each sentence must be a list of words, as from tokenizer.tokenize(text).")
+        counts.update(words)
+    size, given = model.config.word_vector_size, {}
+    if not size:
+        raise ElmoError("This model has no place for word vectors. Load it with a word_vector_size.")
+    if file is not None:
+        if (found := vector_size(file)) != size:
+            raise ElmoError(f"{file} has vectors of {found} numbers, so word_vector_size must be {found}, not {size}.")
+        wanted = {*counts, *map(str.lower, counts)}
+        given = read_word_vectors(file, lambda rank, word: rank < max_file_words or word in wanted)
+
+    entries = [*given, *_frequent(counts, given, min_count)]
+    table = 0.1 * torch.randn(1 + len(entries), size)
+    if given:
+        vectors = np.stack(list(given.values()))
+        if standardize:
+            vectors = (vectors - vectors.mean(0)) / vectors.std(0).clip(min=_LEAST_DEVIATION)
+        table[1 : 1 + len(given)] = torch.from_numpy(vectors)
+    rows = {word: row for row, word in enumerate(entries, 1)}
+
+    def row_of(word: str) -> int:
+        return rows.get(word) or rows.get(word.lower(), UNKNOWN_ROW)
+
+    cased = (form for word in entries for form in (word, word.capitalize(), word.upper()))
+    tokenizer.add_tokens([word for word in (*counts, *cased) if row_of(word) != UNKNOWN_ROW])
+    vocabulary = tokenizer.get_vocab()
+    model._set_word_vectors(
+        torch.tensor([row_of(word) for word in sorted(vocabulary, key=vocabulary.__getitem__)]), table
+    )
+
+
+def _frequent(counts: Counter[str], given: Mapping[str, object], min_count: int) -> list[str]:
+    """The words, in lower case, that must learn a vector from nothing."""
+    lower: Counter[str] = Counter()
+    for word, count in counts.items():
+        if word not in given and word.lower() not in given:
+            lower[word.lower()] += count
+    return [word for word, count in lower.items() if count >= min_count]

@@ -1,0 +1,58 @@
+"""elmo-mini, which needs no path and no network."""
+
+import json
+import runpy
+import sys
+from itertools import islice
+from pathlib import Path
+
+import h5py
+import torch
+from running import assert_close, layers_of
+from transformers import AutoModel, AutoTokenizer
+
+from modeling_elmo import Embedder, Scorer
+from modeling_elmo.files.reading import read_lines
+from modeling_elmo.storage.loading import BUNDLED
+
+WORDS = ["She", "sat", "on", "the", "bank", "."]
+
+
+def test_the_embedder_the_command_and_a_copy_for_automodel_agree(elmo, tmp_path):
+    (expected,) = Embedder.from_pretrained().embed([WORDS], "all")
+    (tmp_path / "text").write_text(" ".join(WORDS))
+    elmo("embed", tmp_path / "text", tmp_path / "vectors.h5", "--layers", "all")
+    elmo("convert", "mini", tmp_path / "copy")
+    model, tokenizer = AutoModel.from_pretrained(tmp_path / "copy"), AutoTokenizer.from_pretrained(tmp_path / "copy")
+    assert model.dtype == torch.float32
+    with h5py.File(tmp_path / "vectors.h5") as file:
+        assert_close([file["0"][()], layers_of(model, tokenizer, [WORDS])[0][:, 1:-1]], [expected] * 2, 1e-4)
+    assert (tmp_path / "copy/modeling_bilm.py").is_file()
+    assert "far weaker" in (tmp_path / "copy/README.md").read_text("utf-8")
+
+
+def test_it_is_small_and_has_its_softmax(elmo):
+    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) <= 20_000_000
+    info = json.loads(elmo("info", "--json"))
+    assert (info["softmax"], info["vocabulary"]) == (True, 30_000)
+
+
+def test_it_predicts_held_out_news(shared):
+    sentences = map(str.split, islice(read_lines(shared / "data/lm/valid.txt.gz"), 300))
+    assert Scorer.from_pretrained().perplexity(sentences).mean < 125
+
+
+def test_a_typo_is_nearer_to_its_word_than_to_others():
+    words = ["government", "yesterday", "beautiful", "company", "goverment", "yesteday", "beautifull", "compnay"]
+    right, wrong = torch.from_numpy(Embedder.from_pretrained().embed([words], 0)[0]).chunk(2)
+    assert torch.cosine_similarity(wrong[:, None], right, dim=2).argmax(1).tolist() == [0, 1, 2, 3]
+
+
+def test_the_demo_tells_two_senses_apart(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["demo.py"])
+    runpy.run_path(str(Path(__file__).parents[2] / "examples/demo.py"), run_name="__main__")
+    _, river, money = capsys.readouterr().out.split("In context")
+    assert "Nile" in river
+    assert "Nile" not in money
+    assert "central [bank]" in money
+    assert "central [bank]" not in river
