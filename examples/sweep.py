@@ -161,7 +161,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1])
     parser.add_argument("--evaluations", type=int, default=10, help="in each run (default: 10)")
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time, which share the CPU's cores")
-    parser.add_argument("--model", help="the biLM (default: elmo-mini)")
+    parser.add_argument("--model", help="the biLM (default: mini)")
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
     parser.add_argument("--plot", metavar="FILE", help="also draw the result, as .png or .svg")
     args, flags = parser.parse_known_args()

@@ -1,30 +1,53 @@
 """ELMo as a Hugging Face model. Importing this package registers it with the Auto classes."""
 
+import os
 import sys
+from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "ElmoConfig",
-    "ElmoEmbeddingBlock",
-    "ElmoError",
-    "ElmoForCoreference",
-    "ElmoForLanguageModeling",
-    "ElmoForQuestionAnswering",
-    "ElmoForSemanticRoleLabeling",
-    "ElmoForSequenceClassification",
-    "ElmoForTokenClassification",
-    "ElmoModel",
-    "ElmoState",
-    "ElmoTokenizer",
-    "Embedder",
-    "Embedding",
-    "LayerCache",
-    "Predictor",
-    "ScalarMix",
-    "Scorer",
-    "convert",
-    "export",
-]
+from .lazy_imports import import_on_use
+from .model.heads import HEADS
+
+__version__ = "0.2.0"
+
+_MODULE_OF = {
+    "ElmoConfig": ".model.configuration_elmo",
+    "ElmoEmbeddingBlock": ".model.embedding_block",
+    "ElmoError": ".errors",
+    "ElmoModel": ".model.modeling_bilm",
+    "ElmoState": ".model.encoder",
+    "ElmoTokenizer": ".model.tokenization_elmo",
+    "Embedder": ".inference.embedder",
+    "Embedding": ".inference.embedder",
+    "LayerCache": ".model.layer_cache",
+    "Predictor": ".inference.predictor",
+    "ScalarMix": ".model.scalar_mix",
+    "Scorer": ".inference.scorer",
+    "convert": ".conversion",
+    "export": ".conversion.exporting",
+    **{head.name: f".model.{head.file}" for head in HEADS},
+}
+
+if TYPE_CHECKING:
+    from .conversion import convert as convert
+    from .conversion.exporting import export as export
+    from .errors import ElmoError as ElmoError
+    from .inference.embedder import Embedder as Embedder
+    from .inference.embedder import Embedding as Embedding
+    from .inference.predictor import Predictor as Predictor
+    from .inference.scorer import Scorer as Scorer
+    from .model.configuration_elmo import ElmoConfig as ElmoConfig
+    from .model.embedding_block import ElmoEmbeddingBlock as ElmoEmbeddingBlock
+    from .model.encoder import ElmoState as ElmoState
+    from .model.heads import *  # noqa: F403
+    from .model.layer_cache import LayerCache as LayerCache
+    from .model.modeling_bilm import ElmoModel as ElmoModel
+    from .model.scalar_mix import ScalarMix as ScalarMix
+    from .model.tokenization_elmo import ElmoTokenizer as ElmoTokenizer
+else:
+    __all__ = sorted(_MODULE_OF)
+    __getattr__, __dir__ = import_on_use(__name__, _MODULE_OF)
 
 
 def _is_the_command() -> bool:
@@ -32,27 +55,22 @@ def _is_the_command() -> bool:
     program = sys.argv[0] if sys.argv else ""
     if program == "-m":
         return sys.orig_argv[-len(sys.argv)] == __name__
-    return Path(program).name in ("elmo", "elmo.exe")
+    if Path(program).stem != "elmo":
+        return False
+    # A user's own script may have that name too. The command is the one that was installed with the package.
+    installed = (file for found in metadata.distributions(name="modeling-elmo") for file in found.files or ())
+    commands = {Path(file.locate()).resolve().with_suffix("") for file in installed if file.stem == "elmo"}
+    return Path(program).resolve().with_suffix("") in commands
 
+
+def _use_one_thread() -> None:
+    """torch's threads don't survive a fork, and a worker of `datasets.map` would wait for them forever."""
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_use_one_thread)
 
 if not _is_the_command():
-    from .conversion import convert
-    from .conversion.exporting import export
-    from .errors import ElmoError
-    from .inference.embedder import Embedder, Embedding
-    from .inference.predictor import Predictor
-    from .inference.scorer import Scorer
-    from .model.configuration_elmo import ElmoConfig
-    from .model.embedding_block import ElmoEmbeddingBlock
-    from .model.encoder import ElmoState
-    from .model.layer_cache import LayerCache
-    from .model.modeling_answering import ElmoForQuestionAnswering
-    from .model.modeling_bilm import ElmoModel
-    from .model.modeling_classification import ElmoForSequenceClassification
-    from .model.modeling_coreference import ElmoForCoreference
-    from .model.modeling_language import ElmoForLanguageModeling
-    from .model.modeling_roles import ElmoForSemanticRoleLabeling
-    from .model.modeling_tagging import ElmoForTokenClassification
-    from .model.scalar_mix import ScalarMix
-    from .model.tokenization_elmo import ElmoTokenizer
     from .storage import registration  # noqa: F401

@@ -33,7 +33,7 @@ from .text.batching import by_budget
 __all__ = ["Elmo", "ElmoEmbedder", "batch_to_ids"]
 
 _ORIGINAL = f"{BASE_URL}/{PUBLISHED['original']}/elmo_{PUBLISHED['original']}"
-_SPELLER = CharacterEncoder(ALLENNLP_WIDTH)
+_CHARACTERS = CharacterEncoder(ALLENNLP_WIDTH)
 _OUTPUT_FORMATS = {"all": lambda x: x, "top": lambda x: x[-1], "average": lambda x: x.mean(0)}
 
 
@@ -42,10 +42,10 @@ def batch_to_ids(batch: Sequence[Sequence[str]]) -> Tensor:
     if any(isinstance(sentence, str) for sentence in batch):
         raise TypeError("Each sentence must be a list of words, as in batch_to_ids([['A', 'sentence', '.']]).")
     words, lengths = [word for sentence in batch for word in sentence], list(map(len, batch))
-    ids = _SPELLER(words)
-    for marker, spelling in zip((BOS, EOS), _SPELLER.boundaries, strict=True):
+    ids = _CHARACTERS(words)
+    for marker, spelling in zip((BOS, EOS), _CHARACTERS.boundaries, strict=True):
         ids[[i for i, word in enumerate(words) if word == marker]] = spelling
-    return pad(ids, torch.arange(max(lengths, default=0)) < torch.tensor(lengths)[:, None])
+    return pad(torch.from_numpy(ids), torch.arange(max(lengths, default=0)) < torch.tensor(lengths)[:, None])
 
 
 class _BiLm(nn.Module):
@@ -63,7 +63,7 @@ class _BiLm(nn.Module):
         return cls(read_checkpoint(local_copy(weight_file), choices).build()[0])
 
     def forward(self, inputs: Tensor) -> dict[str, Any]:
-        opening, closing = _SPELLER.boundaries.to(inputs)
+        opening, closing = torch.from_numpy(_CHARACTERS.boundaries).to(inputs)
         lengths, char_ids = (inputs != PADDING).any(2).sum(1), F.pad(inputs, (0, 0, 1, 1))
         char_ids[:, 0], char_ids[torch.arange(len(inputs)), lengths + 1] = opening, closing
         layers = self.model(char_ids=char_ids, output_hidden_states=True, return_dict=True).hidden_states

@@ -17,7 +17,8 @@ from modeling_elmo.files.reading import read_lines
 from modeling_elmo.files.writing import write_whole
 from modeling_elmo.pretraining.report import score_table
 from modeling_elmo.storage.cards import model_card
-from modeling_elmo.storage.loading import BUNDLED, load, save
+from modeling_elmo.storage.loading import load, save
+from modeling_elmo.storage.locations import BUNDLED
 
 MOST_BYTES = 20_000_000
 

@@ -11,11 +11,13 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
 
+from ..backends.devices import choose_device
 from ..errors import ElmoError
 from ..inference.embedder import Embedder
 from ..model.configuration_elmo import ElmoConfig
 from ..readers.word_vectors import read_word_vectors, vector_size
-from ..storage.loading import choose_device, quiet_transformers
+from ..storage.loading import quiet_transformers
+from ..storage.locations import is_bundled
 from ..text.batching import by_budget
 
 Encoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (layers, words, size), in order
@@ -27,7 +29,7 @@ def open_encoder(model: str | None, device: str | None = None) -> Encoder:
     if model is not None and Path(model).is_file():
         vector_size(model)  # so that another kind of file is refused at once
         return partial(_look_up, model)
-    if model is not None:
+    if model is not None and not is_bundled(model):
         try:
             with quiet_transformers():
                 if PreTrainedConfig.get_config_dict(model)[0].get("model_type") != ElmoConfig.model_type:

@@ -1,15 +1,47 @@
-"""A linear layer in 8-bit integers, run by ONNX Runtime."""
+"""The int8 back end: linear layers in 8-bit integers, run by ONNX Runtime."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ..errors import import_extra
+from ..errors import ElmoError, import_extra
 from ..model.linear import Linear
+from .floats import Backend, MapBatches
 
-_LARGEST = 127
-_ZERO = 128
+_LARGEST = 127  # the integer that stands for a row's largest magnitude
+_ZERO = 128  # inputs are unsigned, and this one stands for zero
+
+
+class Int8Backend(Backend):
+    batches_at_once = 2
+
+    def prepare(self, model: nn.Module, device: torch.device) -> None:
+        if device.type != "cpu":
+            raise ElmoError(f'precision="int8" runs on the CPU. On {device}, choose "float16" or "bfloat16".')
+        super().prepare(model, device)
+
+    def fixed_linear(self, layer: Any) -> nn.Module:
+        return Int8Linear(layer)
+
+    @contextmanager
+    def running(self, device: torch.device) -> Iterator[MapBatches]:
+        """Idle torch threads spin, which would starve ONNX Runtime. So torch gets one thread, and two batches run at
+        once, so that one's matrix multiplications fill the cores that the other's gates leave free.
+        """
+        with ExitStack() as stack:
+            one_by_one = stack.enter_context(super().running(device))
+            threads = torch.get_num_threads()
+            if threads == 1:
+                yield one_by_one
+                return
+            stack.callback(torch.set_num_threads, threads)
+            torch.set_num_threads(1)
+            pool = stack.enter_context(ThreadPoolExecutor(self.batches_at_once))
+            yield lambda run, batches: pool.map(run, batches) if len(batches) > 1 else one_by_one(run, batches)
 
 
 class Int8Linear(nn.Module):
@@ -32,6 +64,8 @@ class Int8Linear(nn.Module):
         super().__setstate__(state | {"session": _session(state["integers"], state["scales"])})
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if inputs.dim() > 2:
+            return self(inputs.flatten(0, -2)).unflatten(0, inputs.shape[:-1])
         scales = inputs.abs().amax(1, keepdim=True).clamp_(min=1e-20).div_(_LARGEST)
         integers = (inputs / scales).add_(_ZERO + 0.5).to(torch.uint8)
         (products,) = self.session.run(None, {"inputs": integers.numpy()})

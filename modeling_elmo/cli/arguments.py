@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub (default: elmo-mini)")
+    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub (default: mini)")
     add_device(parser)
 
 

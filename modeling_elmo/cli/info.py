@@ -1,8 +1,8 @@
 """Show a model's architecture, size and origin."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
+from ..files.writing import to_json
 from .arguments import add_json
 
 EXAMPLES = """\
@@ -11,7 +11,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", nargs="?", metavar="MODEL", help="a folder, or a name on the Hub (default: elmo-mini)")
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="a folder, or a name on the Hub (default: mini)")
     add_json(parser)
 
 
@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
     if isinstance(model, ElmoEmbeddingBlock):
         fields["elmo_at"] = model.config.elmo_at
     if args.json:
-        print(json.dumps(fields))
+        print(to_json(fields))
     else:
         print_table([[name.replace("_", " "), _shown(value)] for name, value in fields.items()])
 

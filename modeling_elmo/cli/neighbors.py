@@ -1,11 +1,11 @@
 """Show a word's nearest uses in a corpus, beside its nearest words without context."""
 
-import json
 import unicodedata
 from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
 from typing import Any
 
+from ..files.writing import to_json
 from .arguments import add_json, add_model, add_plot, add_text_options, as_sentences, layer_choice, positive
 
 EXAMPLES = """\
@@ -47,7 +47,7 @@ def run(args: Namespace) -> None:
         if figure:
             draw_neighbors(figure, result)
     if args.json:
-        print(json.dumps(result))
+        print(to_json(result))
     else:
         _print(result)
 

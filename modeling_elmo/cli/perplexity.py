@@ -1,9 +1,9 @@
 """Score a text that has a sentence on each line, by the full softmax."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from ..errors import ElmoError
+from ..files.writing import to_json
 from .arguments import add_model, add_text_options, as_sentences
 
 EXAMPLES = """\
@@ -36,13 +36,13 @@ def run(args: Namespace) -> None:
         for number, score in enumerate(scores):
             expected = scorer.likeliest(score.words, args.likeliest) if args.likeliest else None
             record = score_tables.record(number, score, args.by, expected)
-            print(json.dumps(record) if args.json else score_tables.rows(record, with_header=not number))
+            print(to_json(record) if args.json else score_tables.rows(record, with_header=not number))
         return
 
     with progress_bar("Scoring", " lines", iterable=scores) as bar:
         result = Perplexity.of(bar, name_of(args.file))
     if args.json:
-        print(json.dumps(result._asdict()))
+        print(to_json(result._asdict()))
     else:
         print(f"Perplexity {result.mean:.1f} (forward {result.forward:.1f}, backward {result.backward:.1f})")
         print(f"{result.tokens:,} predictions in each direction; {result.unknown_rate:.1%} of the words are unknown")

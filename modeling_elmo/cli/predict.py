@@ -1,11 +1,11 @@
 """Run a trained task model on raw text, and write JSON Lines."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from typing import Any
 
 from ..errors import ElmoError
+from ..files.writing import to_json
 from .arguments import add_device, add_text_options
 
 EXAMPLES = """\
@@ -39,7 +39,7 @@ def run(args: Namespace) -> None:
         results = predictor.stream((strings for _, strings in again), pretokenized=args.pretokenized)
         with progress_bar("Predicting", " lines", iterable=results) as bar:
             for result, (fields, _) in zip(bar, numbered, strict=True):
-                print(json.dumps(fields | result), file=file)
+                print(to_json(fields | result), file=file)
 
 
 def _inputs(args: Namespace, predictor: Any) -> Iterator[tuple[dict[str, Any], tuple[str, ...]]]:

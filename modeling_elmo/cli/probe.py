@@ -1,10 +1,10 @@
 """Measure what each layer knows of parts of speech or of word senses."""
 
-import json
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..files.writing import to_json
 from .arguments import add_device, add_encoding, add_json, add_plot
 
 
@@ -56,7 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         else:
             command.add_argument("--wordnet", required=True, metavar="FILE", help="WordNet's index.sense")
         command.add_argument(
-            "--model", help="ELMo, another Hugging Face encoder, or a file in GloVe's format (default: elmo-mini)"
+            "--model", help="ELMo, another Hugging Face encoder, or a file in GloVe's format (default: mini)"
         )
         for add in (add_device, add_json, add_plot, add_encoding):
             add(command)
@@ -74,7 +74,7 @@ def run(args: Namespace) -> None:
             title = f"{probe.title}: {Path(args.model or 'elmo-mini').name}"
             draw_probe(figure, result, title, probe.measure, probe.baseline)
     if args.json:
-        print(json.dumps(result))
+        print(to_json(result))
         return
     parts = {probe.measure: result, **result.get("sets", {})}
     names = ["", *(f"layer {layer}" for layer in range(len(result["layers"]))), probe.baseline]

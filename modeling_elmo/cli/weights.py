@@ -1,8 +1,8 @@
 """Show the layer weights and gamma that task models have learned."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
+from ..files.writing import to_json
 from .arguments import add_json, add_plot
 
 EXAMPLES = """\
@@ -30,7 +30,7 @@ def run(args: Namespace) -> None:
         if figure:
             draw_mixes(figure, mixes)
     if args.json:
-        print(json.dumps({"mixes": mixes}))
+        print(to_json({"mixes": mixes}))
         return
     layers = [f"layer {layer}" for layer in range(max(len(mix["weights"]) for mix in mixes))]
     rows = [[mix["model"], mix["place"], *(f"{x:.3f}" for x in (mix["gamma"], *mix["weights"]))] for mix in mixes]

@@ -8,14 +8,13 @@ from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..storage.cards import SIGNATURE, model_card
-from ..storage.loading import BUNDLED, load, save
+from ..storage.loading import load, save
+from ..storage.locations import BUNDLED, BUNDLED_NAME
 from ..text.sentences import Sentence
 from .download import PUBLISHED, fetch_published
 from .finding import Choices
 from .recognition import read_checkpoint, recognise
 from .warm_start import set_warm_start
-
-_BUNDLED_NAME = "mini"
 
 
 def convert(
@@ -35,16 +34,20 @@ def convert(
 
     Args:
         source: A checkpoint's folder, weights file or archive; a published size; or "mini", the bundled model.
+        output_dir: The folder to write.
         options, vocab, softmax: The options, vocabulary and softmax files, if they don't lie beside the weights.
         without_softmax: Leave the softmax out, which spares its room and the need for its vocabulary.
         prefix: For an AllenNLP model that holds different biLMs: how the names of the wanted one's tensors begin.
         base_url: Where the published files are, in place of $ELMO_BASE_URL or AllenAI's own address.
         warm_up: Sentences to read, so that the model starts from a state like those it was trained in.
         overwrite: Write into a folder that is not empty, replacing any model in it.
+
+    Raises:
+        ElmoError: If a file is missing, damaged or of no known layout, or the folder is not empty. Nothing is written.
     """
     if not overwrite:
         check_empty(output_dir)
-    path, name, names = Path(source), str(source).lower(), (_BUNDLED_NAME, *PUBLISHED)
+    path, name, names = Path(source), str(source).lower(), (BUNDLED_NAME, *PUBLISHED)
     is_checkpoint = recognise(path) is not None  # a TensorFlow checkpoint's prefix is one, and names no file
     is_named = name in names and not is_checkpoint
     if not (is_named or is_checkpoint or path.exists()):
@@ -55,7 +58,7 @@ def convert(
     choices = Choices(files[0], files[1], files[2], without_softmax, prefix)
 
     with write_whole(output_dir, folder=True) as draft:
-        if is_named and name == _BUNDLED_NAME:
+        if is_named and name == BUNDLED_NAME:
             if choices != Choices():
                 raise ElmoError("The bundled model is copied as it is. Leave out the flags about a source's files.")
             model, tokenizer = load(ElmoForLanguageModeling, None)

@@ -30,9 +30,9 @@ def weight_files(folder: Path) -> list[Path]:
 
 
 def read(source: Path, choices: Choices) -> Checkpoint:
-    weights = (
-        source if source.is_file() else single_match(weight_files(source), source, "HDF5 weights file", "as the source")
-    )
+    weights = source
+    if not source.is_file():
+        weights = single_match(weight_files(source), source, "HDF5 weights file", "as the source")
     arrays = read_hdf5(weights)
     if not (choices.softmax or choices.without_softmax or "softmax/W" in arrays):
         choices = choices._replace(softmax=_softmax_beside(weights, choices.vocab))

@@ -28,7 +28,12 @@ def export(model: StrPath | None, output_dir: StrPath, *, zero_start: bool = Fal
 
     Args:
         model: A folder, a name on the Hub, or None for the bundled model. Of a task model, the biLM is written.
+        output_dir: The folder to write.
         zero_start: Leave out a warm start state, for which the format has no place.
+        overwrite: Write into a folder that is not empty.
+
+    Raises:
+        ElmoError: If AllenNLP cannot run such a model, or the folder is not empty. Nothing is written.
     """
     if not overwrite:
         check_empty(output_dir)

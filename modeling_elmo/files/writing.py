@@ -1,5 +1,6 @@
 """Write every output whole or not at all."""
 
+import json
 import os
 import shutil
 import sys
@@ -7,9 +8,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from ..errors import ElmoError
+from ..model.carried_code import back_up_namesakes
 from .reading import STANDARD_STREAM, StrPath
 
 DRAFT_PREFIX = ".elmo-partial-"
@@ -61,6 +63,16 @@ def write_text(path: StrPath, text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
+def to_json(value: Any, **options: Any) -> str:
+    """JSON that any program can read, which Python's NaN and Infinity are not."""
+    try:
+        return json.dumps(value, allow_nan=False, **options)
+    except ValueError as error:
+        raise ElmoError(
+            "A result is not a finite number. The model's weights are damaged, or its training diverged."
+        ) from error
+
+
 def check_empty(folder: StrPath) -> None:
     if Path(folder).is_dir() and any(not file.name.startswith(DRAFT_PREFIX) for file in Path(folder).iterdir()):
         raise ElmoError(f"{folder} is not empty. Choose another folder, or pass --overwrite.")
@@ -87,6 +99,7 @@ def _publish(draft: Path, target: Path) -> None:
                 os.fsync(written.fileno())  # or a power cut could leave the name on an empty file
             _set_permissions(file, draft, target / file.relative_to(draft))
     if target.is_dir():
+        back_up_namesakes(draft.glob("*.py"), target)
         for file in sorted(draft.iterdir(), key=lambda file: file.name == _MOVED_LAST):
             file.replace(target / file.name)
         return

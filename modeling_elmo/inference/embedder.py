@@ -1,6 +1,5 @@
 """The easy way in: sentences to NumPy arrays."""
 
-import copy
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -12,14 +11,18 @@ import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from ..backends.precision import computing_in, fix_weights
+from ..backends import choose_backend
+from ..backends.devices import choose_device
 from ..backends.word_cache import WordCache
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..model.encoder import ElmoState
+from ..model.model_inputs import known_ids
 from ..model.modeling_bilm import ElmoModel
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
-from ..storage.loading import choose_device, load
+from ..storage.classes import is_a, own_tokenizer, private_copy
+from ..storage.loading import load
+from ..storage.locations import locate
 from ..text.batching import by_budget
 from ..text.sentences import Sentence, check_sentences, words_of
 
@@ -27,12 +30,18 @@ Layers = str | int | Sequence[float]
 
 POOLINGS = ("mean", "max")
 _READ_AHEAD_WORDS = 16384  # sorted by length among themselves
-_BATCH_WORDS = {"cpu": 4096}
-_CACHE_WORDS = 32768
+_BATCH_WORDS = {"cpu": 4096}  # a GPU takes all that was read ahead
+_CACHE_WORDS = 32768  # enough for nearly all the running words of a text
 
 
 class Embedding(NamedTuple):
-    """One sentence's result. `offsets` are each word's (start, end) in the string, and None for a list of words."""
+    """One sentence's result.
+
+    Attributes:
+        vectors: As `Embedder.embed` gives them.
+        words: What the sentence was split into.
+        offsets: Each word's (start, end) in the string; None if the sentence came as a list of words.
+    """
 
     vectors: np.ndarray
     words: list[str]
@@ -47,8 +56,18 @@ class Embedder:
 
     Args:
         model: An `ElmoModel`, or a head whose biLM is taken.
+        tokenizer: The one that was saved with it.
         device: Where to compute; by default a GPU if there is one.
         precision: "float32", "bfloat16", "float16" or, on a CPU, "int8". The arrays are always float32.
+
+    Raises:
+        TypeError: If the model is no ELMo.
+        ElmoError: If the device or the precision cannot be used.
+
+    Example:
+        >>> embedder = Embedder.from_pretrained()
+        >>> [vectors.shape for vectors in embedder.embed(["She sat on the bank.", ["Already", "split"]])]
+        [(6, 256), (2, 256)]
     """
 
     def __init__(
@@ -59,31 +78,49 @@ class Embedder:
         device: str | torch.device | None = None,
         precision: str = "float32",
     ) -> None:
-        if not isinstance(model.base_model, ElmoModel):
+        if not is_a(model.base_model, ElmoModel):
             raise TypeError(f"Embedder needs an ELMo model, but got a {type(model).__name__}.")
-        self._adopt(copy.deepcopy(model.base_model), tokenizer, device, precision)
+        self._adopt(private_copy(model.base_model), own_tokenizer(tokenizer), device, precision)
 
     @classmethod
     def from_pretrained(
-        cls, path: StrPath | None = None, *, device: str | torch.device | None = None, precision: str = "float32"
+        cls,
+        path: StrPath | None = None,
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "float32",
+        revision: str | None = None,
+        token: str | bool | None = None,
+        subfolder: str | None = None,
     ) -> Self:
-        """Load a model folder, a model on the Hub, or by default the bundled one."""
+        """Load the biLM of any model.
+
+        Args:
+            path: A model folder, or a name on the Hub. By default the bundled model, "mini".
+            device, precision: As for the class.
+            revision, token, subfolder: As in transformers: a branch, tag or commit on the Hub, the token for a
+                private repository, and the folder inside it that holds the model.
+
+        Raises:
+            ElmoError: If the model is missing or damaged.
+        """
         embedder = cls.__new__(cls)
-        embedder._adopt(*load(ElmoModel, path), device, precision)
+        embedder._adopt(*load(ElmoModel, locate(path, revision, token, subfolder)), device, precision)
         return embedder
 
     @torch.inference_mode()
     def _adopt(
         self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
     ) -> None:
-        self.config, self.tokenizer, self._precision = model.config, tokenizer, precision
+        self.config, self.tokenizer, self._backend = model.config, tokenizer, choose_backend(precision)
         self._model, self._device, self._lock = model, choose_device(device), threading.Lock()
-        fix_weights(model, self._device, precision)
+        self._backend.prepare(model, self._device)
 
         # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
         ids = torch.tensor([BOS_ID, EOS_ID], device=self._device)
-        with computing_in(precision, self._device):
-            boundaries = model.token_encoder(tokenizer._speller.boundaries.to(self._device), ids)
+        char_ids = torch.from_numpy(tokenizer.character_encoder.boundaries).to(self._device)
+        with self._backend.running(self._device):
+            boundaries = model.token_encoder(char_ids, ids)
             self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
         self._cache = self._new_cache()
 
@@ -101,12 +138,20 @@ class Embedder:
     def embed(
         self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
     ) -> list[np.ndarray]:
-        """An array for each sentence, in order: (T, 2P), or (L + 1, T, 2P) for all layers.
+        """Embed all the sentences.
 
         Args:
+            sentences: Each a string, which is split into words, or a list of words.
             layers: "average", "top", "all", a layer's index, or a weight for each layer, used as given.
                 "learned" is the mix that came with a converted AllenNLP model.
             pooling: "mean" or "max" over the words, which removes the T axis. An empty sentence gives zeros.
+
+        Returns:
+            A float32 array for each sentence, in order: (T, 2P), or (L + 1, T, 2P) for all layers.
+
+        Raises:
+            TypeError: For a single string in place of the list.
+            ElmoError: For `layers` or a `pooling` that this model doesn't have.
         """
         return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
 
@@ -145,7 +190,7 @@ class Embedder:
         return (mixes[0].gamma * mixes[0].normalized_weights).tolist()
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
-        offsets = self.tokenizer._offsets(sentence) if with_offsets and isinstance(sentence, str) else None
+        offsets = self.tokenizer.word_offsets(sentence) if with_offsets and isinstance(sentence, str) else None
         return words_of(sentence, self.tokenizer), offsets
 
     @torch.inference_mode()
@@ -153,11 +198,11 @@ class Embedder:
         self, sentences: list[list[str]], weights: list[float] | None, pooling: str | None
     ) -> list[np.ndarray]:
         tokens = list(chain.from_iterable(sentences))
-        self.tokenizer._speller.warn_if_many_are_cut(tokens)
+        self.tokenizer.character_encoder.warn_if_many_are_cut(tokens)
         places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
         by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
         budget = _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)
-        batches = list(by_budget(by_length, budget // 2 if self._precision == "int8" else budget, _cost))  # two at once
+        batches = list(by_budget(by_length, budget // self._backend.batches_at_once, _cost))
 
         @torch.inference_mode()  # again, as it holds for one thread only
         def embed(batch: list[tuple[list[str], int]]) -> dict[int, np.ndarray]:
@@ -168,7 +213,7 @@ class Embedder:
             mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
             return {i: _pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
 
-        with self._lock, computing_in(self._precision, self._device) as map_batches:
+        with self._lock, self._backend.running(self._device) as map_batches:
             vectors = self._cache(list(places))
             arrays = {i: array for some in map_batches(embed, batches) for i, array in some.items()}
         return [arrays[i] for i in range(len(sentences))]
@@ -176,8 +221,9 @@ class Embedder:
     def _encode_words(self, words: list[str]) -> Tensor:
         ids = None
         if self.config.word_embedding_size:
-            ids = self._model._known(torch.tensor(self.tokenizer._look_up(words), device=self._device))
-        return self._model.token_encoder(self.tokenizer._speller(words).to(self._device), ids)
+            ids = known_ids(self.config, torch.tensor(self.tokenizer.convert_words_to_ids(words), device=self._device))
+        char_ids = torch.from_numpy(self.tokenizer.character_encoder(words)).to(self._device)
+        return self._model.token_encoder(char_ids, ids)
 
 
 def layer_weights(layers: Layers, count: int) -> list[float] | None:

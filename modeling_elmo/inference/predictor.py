@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from ..backends.devices import choose_device, evaluating
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..model.modeling_answering import ElmoForQuestionAnswering
@@ -16,7 +17,7 @@ from ..model.modeling_coreference import ElmoForCoreference
 from ..model.modeling_roles import ElmoForSemanticRoleLabeling
 from ..model.modeling_tagging import ElmoForTokenClassification
 from ..model.tokenization_elmo import ElmoTokenizer
-from ..storage.loading import choose_device, evaluating, load_as_saved
+from ..storage.loading import load_as_saved
 from ..text.batching import by_budget
 from ..text.features import Features, collate, encode_rows
 from ..text.passages import best_answer, passage_windows

@@ -8,19 +8,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..backends.devices import choose_device, evaluating
 from ..errors import ElmoError
 from ..files.reading import StrPath
+from ..model.model_inputs import known_ids
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import UNK_ID, ElmoTokenizer
-from ..storage.loading import choose_device, evaluating, load
+from ..storage.classes import is_a, own_tokenizer
+from ..storage.loading import load
+from ..storage.locations import locate
 from ..text.batching import by_budget
 from ..text.sentences import Sentence, check_sentences, words_of
 
 DIRECTIONS = ("forward", "backward")
 Expected = dict[str, list[tuple[str, float]]]
 
-_READ_AHEAD_WORDS = 16384
+_READ_AHEAD_WORDS = 16384  # sorted by length among themselves
 _BATCH_WORDS = 2048
+_LARGEST_LOSS = 700  # whose exponential is still a float
 
 
 class Score(NamedTuple):
@@ -52,25 +57,58 @@ class Perplexity(NamedTuple):
         if not words:
             raise ElmoError(f"There are no words in {name}.")
         tokens = words + sentences
-        forward, backward = (math.exp(min(loss / tokens, 700)) for loss in (forward, backward))
+        forward, backward = (math.exp(min(loss / tokens, _LARGEST_LOSS)) for loss in (forward, backward))
         return cls(forward, backward, (forward + backward) / 2, tokens, unknown / words)
 
 
 class Scorer:
-    """Scores sentences, each a string or a list of words, with a model in evaluation mode."""
+    """Scores sentences, each a string or a list of words, with a model in evaluation mode.
+
+    Args:
+        model: A biLM with its softmax. It is used as it is, and not copied.
+        tokenizer: The one that was saved with it.
+
+    Raises:
+        TypeError: If the model has no softmax.
+
+    Example:
+        >>> scorer = Scorer.from_pretrained()
+        >>> scorer.perplexity(["She went home."]).mean < scorer.perplexity(["Home went she the."]).mean
+        True
+    """
 
     def __init__(self, model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer) -> None:
-        if not isinstance(model, ElmoForLanguageModeling):
+        if not is_a(model, ElmoForLanguageModeling):
             raise TypeError(f"{type(model).__name__} has no softmax. Scoring needs an ElmoForLanguageModeling.")
-        self.model, self.tokenizer = model, tokenizer
+        self.model, self.tokenizer = model, own_tokenizer(tokenizer)
 
     @classmethod
-    def from_pretrained(cls, path: StrPath | None = None, *, device: str | torch.device | None = None) -> Self:
-        model, tokenizer = load(ElmoForLanguageModeling, path)
+    def from_pretrained(
+        cls,
+        path: StrPath | None = None,
+        *,
+        device: str | torch.device | None = None,
+        revision: str | None = None,
+        token: str | bool | None = None,
+        subfolder: str | None = None,
+    ) -> Self:
+        """Load a language model.
+
+        Args:
+            path: A model folder, or a name on the Hub. By default the bundled model, "mini".
+            device: Where to compute; by default a GPU if there is one.
+            revision, token, subfolder: As in transformers: a branch, tag or commit on the Hub, the token for a
+                private repository, and the folder inside it that holds the model.
+
+        Raises:
+            ElmoError: If the model is missing or damaged, or has no softmax.
+        """
+        model, tokenizer = load(ElmoForLanguageModeling, locate(path, revision, token, subfolder))
         torch.nn.Module.to(model, choose_device(device))
         return cls(model, tokenizer)
 
     def perplexity(self, sentences: Iterable[Sentence]) -> Perplexity:
+        """Of each direction, over all the sentences. Raises an `ElmoError` if they have no words."""
         return Perplexity.of(self.score(sentences))
 
     def score(self, sentences: Iterable[Sentence]) -> Iterator[Score]:
@@ -110,7 +148,7 @@ class Scorer:
             for rows in by_budget(longest_first, _BATCH_WORDS, lambda i: len(sentences[i]) + 2):
                 batch = self._tensors([sentences[i] for i in rows])
                 log_probs = self.model(**batch, labels=batch["input_ids"]).log_probs.cpu().numpy()
-                unknown = (self.model.elmo._known(batch["input_ids"]) == UNK_ID).tolist()
+                unknown = (known_ids(self.model.config, batch["input_ids"]) == UNK_ID).tolist()
                 for i, values, flags in zip(rows, log_probs, unknown, strict=True):
                     end = len(sentences[i]) + 1
                     forward, backward = values[1 : end + 1, 0].copy(), np.roll(values[:end, 1], -1)

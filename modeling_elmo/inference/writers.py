@@ -15,6 +15,7 @@ import numpy as np
 from ..errors import ElmoError
 from ..files.hdf5 import add_sentence_index, create_hdf5
 from ..files.reading import STANDARD_STREAM
+from ..files.writing import to_json
 from .embedder import Embedding
 
 FORMAT_VERSION = 1
@@ -71,7 +72,7 @@ def write_jsonl(path: Path | None, results: Results) -> None:
                 record["offsets"] = embedding.offsets
             # Unrounded, a float32 would print with up to 17 digits, of which half are noise.
             record["vectors"] = embedding.vectors.astype(np.float64).round(9).tolist()
-            file.write(json.dumps(record, separators=(",", ":")) + "\n")
+            file.write(to_json(record, separators=(",", ":")) + "\n")
 
 
 def write_npy(path: Path, results: Results, row_shape: tuple[int, ...]) -> None:

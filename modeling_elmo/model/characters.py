@@ -4,8 +4,7 @@ import warnings
 from array import array
 from collections.abc import Sequence
 
-import torch
-from torch import Tensor
+import numpy as np
 
 # Ids 1 to 256 are the bytes of UTF-8.
 PADDING = 0
@@ -15,19 +14,22 @@ NUM_BYTE_IDS = 262
 # A model that reads code points keeps the markers above. Its alphabet follows this id.
 UNKNOWN_CHARACTER = NUM_BYTE_IDS
 
+_MOST_BYTES_IN_A_CHARACTER = 4
+
 
 class CharacterEncoder:
     """Turns words into rows of `width` ids: word start, characters, word end, then filler.
 
-    Characters are UTF-8 bytes, or code points if there is an `alphabet`.
+    Characters are UTF-8 bytes, or code points if there is an `alphabet`. This uses NumPy and not torch, whose threads
+    don't survive the fork that starts a worker of `datasets.map`.
     """
 
     def __init__(self, width: int, alphabet: str | None = None) -> None:
         self.width = width
         self.alphabet = alphabet and {letter: i for i, letter in enumerate(alphabet, UNKNOWN_CHARACTER + 1)}
-        self.boundaries = self._frame(torch.tensor([SENTENCE_START, SENTENCE_END]), torch.tensor([1, 1]))
+        self.boundaries = self._frame(np.array([SENTENCE_START, SENTENCE_END]), np.array([1, 1]))
 
-    def __call__(self, words: Sequence[str]) -> Tensor:
+    def __call__(self, words: Sequence[str]) -> np.ndarray:
         """The (len(words), width) ids. A word that doesn't fit is cut, even inside a character."""
         room = self.width - 2
         characters, lengths = array("q"), []
@@ -38,19 +40,20 @@ class CharacterEncoder:
                 spelling = word.encode("utf-8", "ignore")[:room]  # AllenNLP drops lone surrogates too
             characters.extend(spelling)
             lengths.append(len(spelling))
-        ids = torch.frombuffer(characters, dtype=torch.long) if characters else torch.zeros(0, dtype=torch.long)
-        return self._frame(ids if self.alphabet else ids + 1, torch.tensor(lengths, dtype=torch.long))
+        ids = np.asarray(characters, dtype=np.int64)
+        return self._frame(ids if self.alphabet else ids + 1, np.array(lengths, dtype=np.int64))
 
-    def _frame(self, characters: Tensor, lengths: Tensor) -> Tensor:
-        rows = torch.full((len(lengths), self.width), FILLER)
+    def _frame(self, characters: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        rows = np.full((len(lengths), self.width), FILLER, dtype=np.int64)
         rows[:, 0] = WORD_START
-        rows[:, 1:].masked_scatter_(torch.arange(self.width - 1) < lengths[:, None], characters)
-        return rows.scatter_(1, lengths[:, None] + 1, WORD_END)
+        rows[:, 1:][np.arange(self.width - 1) < lengths[:, None]] = characters
+        rows[np.arange(len(lengths)), lengths + 1] = WORD_END
+        return rows
 
     def warn_if_many_are_cut(self, words: Sequence[str]) -> None:
         """Warn if over-long words are one in twenty and hold a third of the text; a few URLs are not."""
         room = self.width - 2
-        long = [word for word in words if 4 * len(word) > room]
+        long = [word for word in words if _MOST_BYTES_IN_A_CHARACTER * len(word) > room]
         cut = [word for word in long if len(word if self.alphabet else word.encode("utf-8", "ignore")) > room]
         if cut and 20 * len(cut) >= len(words) and 3 * sum(map(len, cut)) >= sum(map(len, words)):
             warnings.warn(

@@ -1,32 +1,22 @@
 """The settings of a biLM and of the heads on top of it."""
 
+import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from transformers import PreTrainedConfig
 
+from .carried_code import back_up_for_code
 from .characters import NUM_BYTE_IDS
+from .heads import HEADS
 from .validation import check_each, check_together, is_integer
-
-if TYPE_CHECKING:
-    # transformers copies the files that a saved class's source imports. Naming the heads here
-    # puts them all into every saved folder, so that any of them can be loaded from it.
-    from .modeling_answering import ElmoForQuestionAnswering  # noqa: F401
-    from .modeling_classification import ElmoForSequenceClassification  # noqa: F401
-    from .modeling_coreference import ElmoForCoreference  # noqa: F401
-    from .modeling_language import ElmoForLanguageModeling  # noqa: F401
-    from .modeling_roles import ElmoForSemanticRoleLabeling  # noqa: F401
-    from .modeling_tagging import ElmoForTokenClassification  # noqa: F401
 
 FORMAT_VERSION = 1
 
 AUTO_MAP = {
     "AutoConfig": "configuration_elmo.ElmoConfig",
     "AutoModel": "modeling_bilm.ElmoModel",
-    "AutoModelForPreTraining": "modeling_language.ElmoForLanguageModeling",
-    "AutoModelForQuestionAnswering": "modeling_answering.ElmoForQuestionAnswering",
-    "AutoModelForSequenceClassification": "modeling_classification.ElmoForSequenceClassification",
-    "AutoModelForTokenClassification": "modeling_tagging.ElmoForTokenClassification",
+    **{head.auto_class: f"{head.file}.{head.name}" for head in HEADS if head.auto_class},
 }
 
 PAPER_FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 256), (6, 512), (7, 1024))
@@ -83,9 +73,19 @@ class ElmoConfig(PreTrainedConfig):
         tagger: "linear", or "bilstm" for biLSTMs under the linear layer.
         use_crf: Score whole tag sequences, and allow only those that the names in `id2label` make legal.
         classifier: "pooling", "bcn" or "esim".
+        trained_on_pairs: The classifier has seen only pairs of texts, so `Predictor` refuses a single one.
+        target_mean, target_deviation: Of a regression's labels. The head learns the labels less this mean, in units
+            of this deviation, so that one learning rate serves any scale. Its outputs are on the labels' own scale.
         max_span_width, spans_per_word, max_antecedents: Coreference's pruning.
         mention_loss_weight: Of a loss for finding mentions, beside that for linking them. The paper has none.
         keep_singletons: Also give the mentions that are linked to no other. It needs that loss.
+
+    Raises:
+        ValueError: For the first setting that is impossible, or a `format_version` from a later release.
+
+    Example:
+        >>> ElmoConfig.from_preset("small", use_crf=True).hidden_size
+        256
     """
 
     model_type = "elmo"
@@ -141,6 +141,9 @@ class ElmoConfig(PreTrainedConfig):
     tagger: str = "linear"
     use_crf: bool = False
     classifier: str = "pooling"
+    trained_on_pairs: bool = False
+    target_mean: float = 0.0
+    target_deviation: float = 1.0
     max_span_width: int = 10
     spans_per_word: float = 0.4
     max_antecedents: int = 250
@@ -155,11 +158,20 @@ class ElmoConfig(PreTrainedConfig):
 
     @classmethod
     def from_preset(cls, name: str, **changes: Any) -> Self:
-        """The settings of `mini` or of a published size, with any of them changed."""
+        """The settings of `mini` or of a published size, with any of them changed.
+
+        Raises:
+            ValueError: If the name is not mini, small, medium, original or 5.5b.
+        """
         if name not in PRESETS:
             raise ValueError(f"There is no size named {name!r}. Choose from {', '.join(PRESETS)}.")
         keys = ("cell_size", "projection_size", "num_highway_layers", "char_filters")
         return cls(**{**dict(zip(keys, PRESETS[name], strict=True)), **changes})
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+        """Write config.json and the model's code. A different file with the name of one of those is backed up first."""
+        back_up_for_code(__file__, save_directory)
+        return super().save_pretrained(save_directory, *args, **kwargs)
 
     @property
     def hidden_size(self) -> int:
@@ -168,10 +180,12 @@ class ElmoConfig(PreTrainedConfig):
 
     @property
     def num_filters(self) -> int:
+        """The features that the character CNN gives for a word."""
         return sum(count for _, count in self.char_filters)
 
     @property
     def label_names(self) -> list[str]:
+        """The labels, in the order of their ids."""
         return [name for _, name in sorted((int(number), name) for number, name in (self.id2label or {}).items())]
 
     def validate(self) -> None:

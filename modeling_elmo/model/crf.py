@@ -10,7 +10,7 @@ from transformers import initialization as init
 from .modeling_bilm import IGNORED
 
 _FORBIDDEN = -1e6  # finite, so that gradients are
-_MARGIN = 1e-4
+_MARGIN = 1e-4  # by which the best path leads a tied one
 SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
 
 
@@ -35,6 +35,19 @@ def legal_moves(tags: Sequence[str]) -> list[list[bool]]:
     return [[is_legal(before, after) for after in parts] for before in parts]
 
 
+def _split_moves(scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
+
+
+def _log_total(scores: Tensor, mask: Tensor, start: Tensor, moves: Tensor, end: Tensor) -> Tensor:
+    """(B,) the log of the summed weights of all tag sequences, by the forward algorithm."""
+    first, *rest = scores.unbind(1)
+    total = start + first
+    for t, step in enumerate(rest, 1):
+        total = torch.where(mask[:, t, None], (total[:, :, None] + moves).logsumexp(1) + step, total)
+    return (total + end).logsumexp(1) * mask[:, 0]
+
+
 class Crf(nn.Module):
     """Scores are (B, T, K), with each sentence's words at the start of its row, as the (B, T) mask says.
 
@@ -54,30 +67,30 @@ class Crf(nn.Module):
         """The scores of starting with a tag, of going from one to the next, and of ending with one."""
         legal = torch.tensor(self.legal, device=device)
         scores = torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), _FORBIDDEN)
-        return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
+        return _split_moves(scores)
 
     def forward(self, scores: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
         tags = torch.arange(len(self.tags), device=labels.device)
         agrees = (labels[:, :, None] == tags) | (labels == IGNORED)[:, :, None]
-        scores = torch.cat([scores.float(), scores.float().masked_fill(~agrees, _FORBIDDEN)])
-        mask = mask.repeat(2, 1)
+        moves = self._moves(scores.device)
+        both = torch.cat([scores.float(), scores.float().masked_fill(~agrees, _FORBIDDEN)])
+        of_all, of_labels = _log_total(both, mask.repeat(2, 1), *moves).chunk(2)
+        if (of_labels < _FORBIDDEN / 2).any():
+            self._check_labels(labels, agrees, mask)
+        return of_all - of_labels
 
-        start, moves, end = self._moves(scores.device)
-        first, *rest = scores.unbind(1)
-        total = start + first
-        for t, step in enumerate(rest, 1):
-            total = torch.where(mask[:, t, None], (total[:, :, None] + moves).logsumexp(1) + step, total)
-        of_all, of_labels = ((total + end).logsumexp(1) * mask[:, 0]).chunk(2)
-
-        if (impossible := of_labels < _FORBIDDEN / 2).any():
+    def _check_labels(self, labels: Tensor, agrees: Tensor, mask: Tensor) -> None:
+        """Score the labels with nothing learned, since the scores of a run that diverges can be as low as any."""
+        legal = torch.where(torch.tensor(self.legal, device=labels.device), 0.0, _FORBIDDEN)
+        totals = _log_total(torch.where(agrees, 0.0, _FORBIDDEN), mask, *_split_moves(legal))
+        if (impossible := totals < _FORBIDDEN / 2).any():
             row = int(impossible.nonzero()[0])
             names = [self.tags[i] if 0 <= i < len(self.tags) else str(i) for i in labels[row][mask[row]].tolist()]
             raise ValueError(
                 f"The CRF allows no such tag sequence: {' '.join(names)}. Labels must be IOB2 or BIOES, "
                 "where I-X only follows B-X or I-X. Convert IOB1 first, or set use_crf=False."
             )
-        return of_all - of_labels
 
     @torch.no_grad()
     def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:

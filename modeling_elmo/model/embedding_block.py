@@ -10,7 +10,9 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .characters import SENTENCE_END, SENTENCE_START
 from .configuration_elmo import ElmoConfig
 from .layer_cache import LayerCache
-from .modeling_bilm import ElmoModel, ElmoPreTrainedModel
+from .learning_rate import watch_learning_rate
+from .model_inputs import checked_mask
+from .modeling_bilm import ElmoModel, ElmoPreTrainedModel, wants_hidden_states
 from .packing import pad
 from .scalar_mix import ScalarMix
 from .token_encoder import CharacterCnn, distinct_rows, longest_first
@@ -64,6 +66,17 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
     """A biLM, its mixes, and a task's own word vectors and character CNN, as `ElmoConfig` sets them.
 
     A row may hold several sentences, each between `<S>` and `</S>`. The biLM reads each on its own.
+
+    Use it as the first layer of a model of your own. Or subclass it, as the heads do: add layers in `build_head`, and
+    start `forward` with `embed_words`.
+
+    Args:
+        config: The biLM's settings and the block's. `from_pretrained` takes the block's as keywords.
+
+    Attributes:
+        elmo: The `ElmoModel`.
+        mix, output_mix: The `ScalarMix` for the input of the task's RNN, and for its output; or None.
+        input_size, output_size: The widths of the output's `at_input` and `at_output`.
     """
 
     def __init__(self, config: ElmoConfig) -> None:
@@ -79,17 +92,22 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         self.embedding_dropout = nn.Dropout(config.embedding_dropout)
         self.input_size = config.word_vector_size + config.task_char_filters + (config.hidden_size if self.mix else 0)
         self.output_size = config.hidden_size if self.output_mix else 0
-        self._build_head(config)
+        self.build_head(config)
         self.post_init()
         self._freeze()
 
-    def _build_head(self, config: ElmoConfig) -> None:
-        """Add what reads the block's vectors."""
+    def build_head(self, config: ElmoConfig) -> None:
+        """For a subclass: add the layers that read the block's vectors."""
 
-    def _finish_loading(self) -> None:
-        super()._finish_loading()
-        if not self._hf_peft_config_loaded:
-            self._freeze()  # loading makes new parameters, which all want gradients
+    @classmethod
+    def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+        """Load a trained head, or put a new one on a biLM. Any setting of `ElmoConfig` may be a keyword."""
+        model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        if not hasattr(model, "peft_config"):  # an adapter has chosen what trains
+            model._freeze()  # loading makes new parameters, which all want gradients
+        if report["missing_keys"]:
+            watch_learning_rate(model)
+        return (model, report) if output_loading_info else model
 
     def _freeze(self) -> None:
         self.elmo.requires_grad_(not self.config.freeze_bilm and self.config.elmo_at != "none")
@@ -100,12 +118,6 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         """Stop the biLM's weights from training or, with False, let them. The choice is saved with the model."""
         self.config.freeze_bilm = frozen
         self._freeze()
-
-    def _set_word_vectors(self, rows: Tensor, table: Tensor) -> None:
-        assert self.word_vectors is not None
-        self.config.task_vocab_size, self.config.num_word_vectors = len(rows), len(table)
-        self.word_vectors.rows = rows.to(self.device)
-        self.word_vectors.table = nn.Parameter(table.to(self.word_vectors.table), not self.config.freeze_word_vectors)
 
     @property
     def penalty(self) -> Tensor:
@@ -122,7 +134,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         **kwargs: Any,
     ) -> Any:
         """Gives an `ElmoEmbeddingOutput`. Like every head, it also takes `layer_cache` and `output_hidden_states`."""
-        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         return ElmoEmbeddingOutput(
             at_input=pad(words.at_input, words.mask),
             at_output=pad(words.at_output, words.mask),
@@ -132,7 +144,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         )
 
     @torch.compiler.disable
-    def _embed(
+    def embed_words(
         self,
         input_ids: Tensor | None,
         attention_mask: Tensor | None,
@@ -141,19 +153,24 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         output_hidden_states: bool | None = None,
         **_: Any,
     ) -> Words:
-        mask = self.elmo._check_inputs(input_ids, attention_mask, char_ids)
+        """For a subclass: the batch's `Words`, without padding. It takes what `forward` takes."""
+        mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
         opens, closes = _markers(input_ids, char_ids)
         word_mask, starts = mask & ~opens & ~closes, mask & (opens | (mask.cumsum(1) == 1))
         is_word, in_batch = word_mask[mask], starts[mask].cumsum(0) - 1
 
-        layers = []
+        layers: tuple[Tensor, ...] = ()
         if self.config.elmo_at != "none":
-            tokens, lengths = self.elmo._tokens(input_ids, char_ids, mask), in_batch.bincount()
-            if layer_cache is None:
-                layers, _state = self.elmo._read(tokens, lengths)
-            else:
-                layers = layer_cache._layers(self.elmo, tokens, lengths)
-        mixed = layers if self.config.mix_layers == "all" else layers[-1:]
+            layers = self.elmo(
+                input_ids,
+                mask,
+                char_ids,
+                sentence_lengths=in_batch.bincount(),
+                layer_cache=layer_cache,
+                output_hidden_states=True,
+                return_dict=True,
+            ).hidden_states
+        mixed = [layer[mask] for layer in (layers if self.config.mix_layers == "all" else layers[-1:])]
 
         features = [self.embedding_dropout(own) for own in self._own_features(input_ids, char_ids, word_mask)]
         at_input = torch.cat(features + ([] if self.mix is None else [self.mix(mixed)[is_word]]), dim=1)
@@ -164,7 +181,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
             sentence=starts.cumsum(1)[word_mask] - 1,
             sentence_lengths=in_batch[is_word].bincount(),
             sentences_in_row=starts.sum(1),
-            hidden_states=self._padded(layers, mask, output_hidden_states),
+            hidden_states=layers if wants_hidden_states(self.config, output_hidden_states) else None,
         )
 
     def _own_features(self, input_ids: Tensor | None, char_ids: Tensor | None, mask: Tensor) -> list[Tensor]:

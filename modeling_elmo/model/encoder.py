@@ -13,10 +13,15 @@ from .recurrence import Clips
 
 
 class ElmoState(NamedTuple):
-    """Where each LSTM stopped. The second axis is the direction, forward first."""
+    """Where each LSTM stopped. `ElmoModel` gives one with `return_state=True`, and goes on from it as `state`.
 
-    hidden: Tensor  # (L, 2, B, P)
-    cell: Tensor  # (L, 2, B, H)
+    Attributes:
+        hidden: (L, 2, B, P), each LSTM's last output. The second axis is the direction, forward first.
+        cell: (L, 2, B, H), its last cell.
+    """
+
+    hidden: Tensor
+    cell: Tensor
 
     def detach(self) -> "ElmoState":
         """The same state, through which no gradient flows back."""
@@ -68,16 +73,19 @@ class Encoder(nn.Module):
         for direction, stack in enumerate((self.forward_layers, self.backward_layers)):
             tokens, slots = packing.tokens[direction], packing.slots[direction]
             layers = [words.index_select(0, index[direction])]
-            # The first LSTM gets distinct words, so that it weighs each only once.
+            # The first LSTM gets distinct words, so that it applies its input weights to each only once.
             inputs = words
             picks: Tensor | None = index[direction][tokens]
             for depth, lstm in enumerate(stack):
                 if dropout_masks is not None:
-                    inputs = inputs if picks is None else inputs.index_select(0, picks)
-                    inputs, picks = inputs * dropout_masks[depth, direction][tokens].to(inputs.dtype), None
+                    if picks is not None:  # each use of a word has its own mask
+                        inputs, picks = inputs.index_select(0, picks), None
+                    inputs = inputs * dropout_masks[depth, direction][tokens].to(inputs.dtype)
                 start = start_hidden[depth, direction][packing.order], start_cell[depth, direction][packing.order]
                 outputs, hidden, cell = lstm(inputs, packing.batch_sizes, start, picks)
-                inputs, picks = outputs + inputs if depth and self.use_residual else outputs, None
+                if depth > 0 and self.use_residual:
+                    outputs = outputs + inputs  # the paper's residual connection
+                inputs, picks = outputs, None
                 layers.append(inputs.index_select(0, slots))
                 hiddens.append(hidden)
                 cells.append(cell)

@@ -1,20 +1,29 @@
 """A frozen biLM's layers, computed once and reused in later epochs."""
 
 import hashlib
+from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from .linear import product_dtype
-from .modeling_bilm import ElmoModel
+from .linear import compute_dtype
+from .private_torch import version_of
+
+Read = Callable[[Tensor, Tensor], list[Tensor]]  # from tokens and sentence lengths to the layers
 
 
 class LayerCache:
-    """Pass one to a head as `layer_cache`. It keeps sentences' layers, in main memory, until it is full.
+    """Keeps the layers of the sentences that a frozen biLM has read. Pass one to a head as `layer_cache`.
 
     A full cache keeps what it has, which is the best policy for data that comes round again. It empties
     itself for another biLM, or when the weights, device or precision change; a write through `.data` is
-    the one change that torch cannot report. A biLM that is being trained goes round it.
+    the one change that torch cannot report. The cache is bypassed while the biLM trains.
+
+    Args:
+        max_bytes: The most main memory that the layers may take.
+
+    Attributes:
+        bytes: How much they take now. `len(cache)` is the number of sentences.
     """
 
     def __init__(self, max_bytes: int = 2 << 30) -> None:
@@ -26,31 +35,33 @@ class LayerCache:
     def __len__(self) -> int:
         return len(self._sentences)
 
-    def _layers(self, bilm: ElmoModel, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
-        """What `bilm._read(tokens, lengths)` would give."""
-        if not len(tokens) or any(weight.requires_grad for weight in bilm.parameters()):
-            self._stamp = None
-            return bilm._read(tokens, lengths)[0]
-        self._serve(bilm)
-        sentences = tokens.cpu().int().split(lengths.tolist())
-        keys = [hashlib.blake2b(sentence.numpy().tobytes(), digest_size=16).digest() for sentence in sentences]
-        missing = {key: sentence for key, sentence in zip(keys, sentences, strict=True) if key not in self._sentences}
-        fresh = {}
-        if missing:
-            sizes = [len(sentence) for sentence in missing.values()]
-            layers, _ = bilm._read(torch.cat(list(missing.values())).to(tokens), torch.tensor(sizes))
-            fresh = dict(zip(missing, torch.stack(layers).cpu().split(sizes, dim=1), strict=True))
-        for key, stack in fresh.items():
-            if self.bytes + stack.nbytes <= self.max_bytes:
-                self._sentences[key] = stack.clone()  # a view would keep its whole batch alive
-                self.bytes += stack.nbytes
-        stacks = [fresh[key] if key in fresh else self._sentences[key] for key in keys]
-        return list(torch.cat(stacks, dim=1).to(tokens.device))
-
-    def _serve(self, bilm: ElmoModel) -> None:
+    def _empty_if_changed(self, bilm: nn.Module) -> None:
         weights = [*bilm.parameters(), *bilm.buffers()]
-        versions = [(id(weight), weight.data_ptr(), weight.dtype, weight._version) for weight in weights]
-        stamp = versions, product_dtype(weights[0])
+        versions = [(id(weight), weight.data_ptr(), weight.dtype, version_of(weight)) for weight in weights]
+        stamp = versions, compute_dtype(weights[0])
         if stamp != self._stamp:
             self._sentences.clear()
             self._stamp, self._weights, self.bytes = stamp, weights, 0  # held, so that no other tensor gets their ids
+
+
+@torch.compiler.disable
+def cached_layers(cache: LayerCache, bilm: nn.Module, read: Read, tokens: Tensor, lengths: Tensor) -> list[Tensor]:
+    """What `read(tokens, lengths)` would give. It is called only for the sentences that the cache lacks."""
+    if not len(tokens) or any(weight.requires_grad for weight in bilm.parameters()):
+        cache._stamp = None
+        return read(tokens, lengths)
+    cache._empty_if_changed(bilm)
+    sentences = tokens.cpu().int().split(lengths.tolist())
+    keys = [hashlib.blake2b(sentence.numpy().tobytes(), digest_size=16).digest() for sentence in sentences]
+    missing = {key: sentence for key, sentence in zip(keys, sentences, strict=True) if key not in cache._sentences}
+    fresh = {}
+    if missing:
+        sizes = [len(sentence) for sentence in missing.values()]
+        layers = read(torch.cat(list(missing.values())).to(tokens), torch.tensor(sizes))
+        fresh = dict(zip(missing, torch.stack(layers).cpu().split(sizes, dim=1), strict=True))
+    for key, stack in fresh.items():
+        if cache.bytes + stack.nbytes <= cache.max_bytes:
+            cache._sentences[key] = stack.clone()  # a view would keep its whole batch alive
+            cache.bytes += stack.nbytes
+    stacks = [fresh[key] if key in fresh else cache._sentences[key] for key in keys]
+    return list(torch.cat(stacks, dim=1).to(tokens.device))

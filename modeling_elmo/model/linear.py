@@ -1,11 +1,10 @@
-"""Matrix products, which is where ELMo's time goes.
+"""Matrix multiplication, which is where ELMo's time goes.
 
-On a CPU, torch gives float32 products to MKL, which on AMD processors runs at under half the rate of
-oneDNN. torch ships both, so large float32 products are sent to oneDNN here. On Intel processors MKL keeps
-those whose weight fits in the cache: it is the faster there, most of all for the few rows of one time step.
+On a CPU, torch multiplies float32 matrices with MKL, which on AMD processors runs at under half the rate of oneDNN.
+torch ships both, so large multiplications are sent to oneDNN here. On Intel processors MKL keeps those whose weight
+fits in the cache: it is the faster there, most of all for the few rows of one time step.
 """
 
-import platform
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,19 +13,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
-Product = Callable[[Tensor], Tensor]
+from .private_torch import has_hooks, is_intel_with_mkl, onednn_linear, onednn_multiplies, onednn_pack
 
-_HAS_ONEDNN = (
-    platform.machine().lower() in ("x86_64", "amd64")
-    and torch.backends.mkldnn.is_available()
-    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
-)
-_ONEDNN_TYPES = [torch.float32] if _HAS_ONEDNN else []
-if _HAS_ONEDNN and torch.ops.mkldnn._is_mkldnn_bf16_supported():
-    _ONEDNN_TYPES.append(torch.bfloat16)  # for its packed weights
+Multiplication = Callable[[Tensor], Tensor]  # by a weight that is bound already
+
 _LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
-_IS_INTEL = torch.backends.mkl.is_available() and "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
-_MOST_WEIGHTS_FOR_MKL = 1 << 20 if _IS_INTEL else 0
+_LEAST_WEIGHTS_TO_PACK = _LEAST_MULTIPLICATIONS // 4  # a packed weight always goes to oneDNN, even for a few rows
+_MOST_WEIGHTS_FOR_MKL = 1 << 20 if is_intel_with_mkl() else 0  # 4 MB, about what two cores' caches hold
+_MOST_EXACT_ROWS = 32  # up to here, spare rows would be a large share of the work
+_LEAST_ROW_STEP, _ROW_STEPS_PER_POWER = 8, 16
 
 
 def _suits_mkl(weight: Tensor) -> bool:
@@ -34,33 +29,45 @@ def _suits_mkl(weight: Tensor) -> bool:
 
 
 def suits_onednn(weight: Tensor) -> bool:
-    usable = weight.is_cpu and weight.dtype in _ONEDNN_TYPES
-    return usable and not _suits_mkl(weight) and bool(torch.backends.mkldnn.enabled)
+    if not weight.is_cpu or _suits_mkl(weight):
+        return False
+    return bool(torch.backends.mkldnn.enabled) and onednn_multiplies(weight.dtype)
+
+
+def round_up_rows(rows: int) -> int:
+    """A number of rows that is about 4% higher, and one of few.
+
+    Each new shape costs oneDNN milliseconds, and half a megabyte that it never gives back.
+    """
+    if rows <= _MOST_EXACT_ROWS:
+        return rows
+    next_power_of_two = 1 << rows.bit_length()
+    step = max(_LEAST_ROW_STEP, next_power_of_two // _ROW_STEPS_PER_POWER)
+    return (rows + step - 1) // step * step
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """inputs · weightᵀ + bias, for 2-D inputs, where no gradient is needed."""
     rows = inputs.shape[0]
-    if not (weight.is_mkldnn or (rows * weight.numel() >= _LEAST_MULTIPLICATIONS and suits_onednn(weight))):
+    is_large = rows * weight.numel() >= _LEAST_MULTIPLICATIONS
+    if not (weight.is_mkldnn or (is_large and suits_onednn(weight))):
         return F.linear(inputs, weight, bias)
-    # Each new shape costs oneDNN milliseconds, and half a megabyte for good. So row counts are rounded up, by about 4%.
-    spare = -rows % max(8, 1 << rows.bit_length() >> 4) if rows > 32 else 0
-    if spare:
-        return multiply(F.pad(inputs, (0, 0, 0, spare)), weight, bias)[:rows]
-    return torch.ops.mkldnn._linear_pointwise.default(inputs, weight, bias, "none", [], "")
+    if spare := round_up_rows(rows) - rows:
+        return onednn_linear(F.pad(inputs, (0, 0, 0, spare)), weight, bias)[:rows]
+    return onednn_linear(inputs, weight, bias)
 
 
 def pack(weight: Tensor) -> Tensor:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
     if _suits_mkl(weight):
         return weight.T.contiguous().T
-    if weight.numel() >= _LEAST_MULTIPLICATIONS // 4 and suits_onednn(weight):
-        return torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), 64)
+    if weight.numel() >= _LEAST_WEIGHTS_TO_PACK and suits_onednn(weight):
+        return onednn_pack(weight)
     return weight.contiguous()
 
 
-def product_dtype(tensor: Tensor) -> torch.dtype:
-    """The type in which products with this tensor are computed: autocast's, where that is on."""
+def compute_dtype(tensor: Tensor) -> torch.dtype:
+    """The type in which this tensor is multiplied: autocast's, where that is on."""
     device = tensor.device.type
     if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device) and tensor.dtype != torch.float64:
         return torch.get_autocast_dtype(device)
@@ -98,7 +105,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     if inputs.dim() != 2 or torch.compiler.is_compiling() or not suits_onednn(weight):
         return F.linear(inputs, weight, bias)
     if torch.is_autocast_enabled("cpu"):
-        dtype = product_dtype(weight)
+        dtype = compute_dtype(weight)
         inputs, weight, bias = inputs.to(dtype), weight.to(dtype), None if bias is None else bias.to(dtype)
     return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
 
@@ -122,6 +129,11 @@ class Linear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         return linear(input, self.weight, self.bias)
+
+
+def is_bare(layer: nn.Module) -> bool:
+    """Whether a layer's weight may be used in place of calling it: no adapter has wrapped it, and it has no hooks."""
+    return type(layer) is Linear and not has_hooks(layer)
 
 
 def weight_and_bias(layer: nn.Module, like: Tensor) -> tuple[Tensor, Tensor | None]:

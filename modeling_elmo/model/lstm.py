@@ -8,11 +8,17 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from .linear import Linear, Product, multiply, pack, product_dtype, weight_and_bias
-from .recurrence import Clips, Recurrence, run_steps
+from .linear import Linear, Multiplication, compute_dtype, multiply, pack, weight_and_bias
+from .private_torch import PRIVATE_CALL_ERRORS, has_hooks
+from .recurrence import Clips, Recurrence, run_plain_steps, run_steps
 
 NO_CLIPS = Clips(None, None)
-_MOST_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words
+_MOST_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words: 256 MB
+
+# Packing a weight costs a copy of it at every call. That is repaid by enough steps, and for a weight of middle size:
+# a smaller one is fast as it is, and a larger one is slow to copy.
+_LEAST_STEPS_TO_PACK = 8
+_WEIGHTS_TO_PACK = range(1 << 18, (1 << 21) + 1)
 
 
 class Lstm(nn.Module):
@@ -45,14 +51,20 @@ class Lstm(nn.Module):
         if state is None:
             rows = batch_sizes[0] if batch_sizes else 0
             state = inputs.new_zeros(rows, self.output_size), inputs.new_zeros(rows, self.cell_size)
-        dtype = product_dtype(inputs)
+        dtype = compute_dtype(inputs)
         hidden, cell = state[0].to(dtype), state[1].to(torch.promote_types(dtype, torch.float32))
         needs_gradient = torch.is_grad_enabled() and any(t.requires_grad for t in (inputs, *state, *self.parameters()))
         use_torch = inputs.is_cuda and self.clips == NO_CLIPS and self.output_size <= self.cell_size
+        is_watched = any(map(has_hooks, self.children()))  # pruning works by a hook too
 
-        if not batch_sizes or not (needs_gradient or use_torch):
+        if not batch_sizes or not (needs_gradient or use_torch or is_watched):
             return self._infer(inputs, batch_sizes, hidden, cell, index)
-        run = self._run_torch_lstm if use_torch else self._run_with_gradient
+        if is_watched:
+            run = self._run_calling_layers
+        elif use_torch:
+            run = self._run_torch_lstm
+        else:
+            run = self._run_with_gradient
         if self.gradient_checkpointing and self.training:
             run = partial(checkpoint, run, use_reentrant=False)
         return run(inputs if index is None else inputs.index_select(0, index), batch_sizes, hidden, cell)
@@ -68,22 +80,28 @@ class Lstm(nn.Module):
     def _infer(
         self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor, index: Tensor | None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        weigh = _bind(self.from_input, hidden.dtype)
+        apply_input_weights = _bind(self.from_input, hidden.dtype)
         inputs = inputs.to(hidden.dtype)
         shared = None
         if index is not None and len(inputs) < len(index) and len(inputs) * 4 * self.cell_size <= _MOST_SHARED_VALUES:
-            shared = weigh(inputs)
+            shared = apply_input_weights(inputs)
 
         def from_input(slots: slice) -> Tensor:
             if index is None:
-                return weigh(inputs[slots])
-            return (
-                weigh(inputs.index_select(0, index[slots])) if shared is None else shared.index_select(0, index[slots])
-            )
+                return apply_input_weights(inputs[slots])
+            if shared is None:
+                return apply_input_weights(inputs.index_select(0, index[slots]))
+            return shared.index_select(0, index[slots])
 
         from_hidden = _bind(self.from_hidden, hidden.dtype, batch_sizes)
         project = None if self.projection is None else _bind(self.projection, hidden.dtype, batch_sizes)
         return run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, self.clips)
+
+    def _run_calling_layers(
+        self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        driven = self.from_input(inputs)
+        return run_plain_steps(driven, self.from_hidden, self.projection, hidden, cell, batch_sizes, self.clips)
 
     def _run_with_gradient(
         self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor
@@ -96,7 +114,7 @@ class Lstm(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Without clips this is `nn.LSTM(proj_size=P)`, which cuDNN runs in one call.
 
-        cuDNN has one type for products and cell, so everything takes the cell's.
+        cuDNN has one type for the multiplications and the cell, so everything takes the cell's.
         """
         w, b, u, v = self._weights(inputs, cell.dtype)
         weights = [w, u, b, torch.zeros_like(b), *(() if v is None else (v,))]
@@ -104,19 +122,23 @@ class Lstm(nn.Module):
         with torch.autocast(inputs.device.type, enabled=False), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
             start = [hidden[None, :rows].to(cell.dtype).contiguous(), cell[None, :rows].contiguous()]
-            outputs, last_hidden, last_cell = torch.lstm(
-                inputs.to(cell.dtype), torch.tensor(batch_sizes), start, weights,
-                has_biases=True, num_layers=1, dropout=0.0, train=torch.is_grad_enabled(), bidirectional=False,
-            )  # fmt: skip
+            try:
+                outputs, last_hidden, last_cell = torch.lstm(  # what `nn.LSTM` calls, and not documented
+                    inputs.to(cell.dtype), torch.tensor(batch_sizes), start, weights,
+                    has_biases=True, num_layers=1, dropout=0.0, train=torch.is_grad_enabled(), bidirectional=False,
+                )  # fmt: skip
+            except PRIVATE_CALL_ERRORS:
+                return self._run_with_gradient(inputs, batch_sizes, hidden, cell)
         last_hidden = torch.cat([last_hidden[0].to(hidden.dtype), hidden[rows:]])
         return outputs.to(hidden.dtype), last_hidden, torch.cat([last_cell[0], cell[rows:]])
 
 
-def _bind(layer: nn.Module, dtype: torch.dtype, batch_sizes: list[int] | None = None) -> Product:
+def _bind(layer: nn.Module, dtype: torch.dtype, batch_sizes: list[int] | None = None) -> Multiplication:
     """A layer as a function for the time loop, with its weight cast once, and packed if many steps repay that."""
     if type(layer) is not Linear:
         return layer
     weight, bias = layer.weight.to(dtype), None if layer.bias is None else layer.bias.to(dtype)
-    if batch_sizes and len(batch_sizes) >= 8 and batch_sizes[0] > 1 and 1 << 18 <= weight.numel() <= 1 << 21:
+    has_many_steps = batch_sizes and len(batch_sizes) >= _LEAST_STEPS_TO_PACK and batch_sizes[0] > 1
+    if has_many_steps and weight.numel() in _WEIGHTS_TO_PACK:
         weight = pack(weight)
     return partial(multiply, weight=weight, bias=bias)

@@ -20,9 +20,13 @@ NOT_IN_PASSAGE = -1e4  # the logit of every other position
 
 
 class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
-    """A shared biGRU, attention both ways between passage and question, self-attention, and a biGRU for each end."""
+    """A shared biGRU, attention both ways between passage and question, self-attention, and a biGRU for each end.
 
-    def _build_head(self, config: ElmoConfig) -> None:
+    Args:
+        config: `head_size` and `head_dropout` shape the head.
+    """
+
+    def build_head(self, config: ElmoConfig) -> None:
         size, dropout = config.head_size, config.head_dropout
         encoded = 2 * size + self.output_size
         self.encoder = BiGru(self.input_size, size, dropout)
@@ -51,7 +55,7 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
             start_positions, end_positions: (B,) the answer's first and last word in the row. A position
                 outside the passage adds nothing to the loss.
         """
-        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         parts = words.pair("a question and a passage")
         question, passage = (
             torch.cat([self.encoder(words.at_input[part], lengths), words.at_output[part]], dim=1)

@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.utils import ModelOutput, can_return_tuple
 
-from .characters import PADDING
 from .configuration_elmo import ElmoConfig
 from .encoder import ElmoState, Encoder
+from .layer_cache import LayerCache, cached_layers
+from .model_inputs import checked_mask, known_ids
 from .packing import pad
 from .scalar_mix import ScalarMix
 from .token_encoder import TokenEncoder, distinct_rows
-from .tokenization_elmo import UNK_ID
 
 IGNORED = -100  # the label of a position that has none
 
@@ -48,15 +48,14 @@ class ElmoPreTrainedModel(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load a folder or a name on the Hub, as in transformers. Any setting of `ElmoConfig` may be a keyword."""
         loaded = super().from_pretrained(*args, **kwargs)
-        (loaded[0] if isinstance(loaded, tuple) else loaded)._finish_loading()
-        return loaded
-
-    def _finish_loading(self) -> None:
-        # Weights are mapped from the file at any alignment, and that changes the last bit of MKL's products.
-        for weight in self.parameters():
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
+        # Weights are mapped from the file at any alignment, and that changes the last bit of what MKL computes.
+        for weight in model.parameters():
             if weight.is_cpu:
                 weight.data = weight.data.clone()
+        return loaded
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -67,15 +66,34 @@ class ElmoPreTrainedModel(PreTrainedModel):
     def enable_input_require_grads(self) -> None:
         """Nothing to do: the checkpoints here pass gradients on whether or not their inputs need one."""
 
-    def _padded(self, layers: list[Tensor], mask: Tensor, wanted: bool | None) -> tuple[Tensor, ...] | None:
-        """The `hidden_states` of an output, if the call or else the config asks for them."""
-        if self.config.output_hidden_states if wanted is None else wanted:
-            return tuple(pad(layer, mask) for layer in layers)
-        return None
+    def get_input_embeddings(self) -> nn.Module:
+        """The character CNN, whose `weight` has a row for each character; or the word embedding, if there is no CNN."""
+        encoder: Any = self.base_model.token_encoder
+        return encoder.word_embedding if encoder.cnn is None else encoder.cnn
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> Any:
+        """Nothing to do, though scripts call it: a word that is added to the tokenizer is read by its characters."""
+        return self.get_input_embeddings()
+
+
+def wants_hidden_states(config: ElmoConfig, output_hidden_states: bool | None) -> bool:
+    """The call decides, or else the config."""
+    return bool(config.output_hidden_states if output_hidden_states is None else output_hidden_states)
 
 
 class ElmoModel(ElmoPreTrainedModel):
-    """Words in, L + 1 layers of vectors out. It keeps nothing between calls."""
+    """The biLM: words in, L + 1 layers of vectors out. It keeps nothing between calls.
+
+    Args:
+        config: Its sizes. `from_pretrained` reads them from a folder, with the weights.
+
+    Example:
+        >>> from modeling_elmo import ElmoTokenizer
+        >>> model = ElmoModel(ElmoConfig.from_preset("mini"))
+        >>> batch = ElmoTokenizer()(["A bank."], return_tensors="pt")
+        >>> [tuple(layer.shape) for layer in model(**batch, output_hidden_states=True).hidden_states]
+        [(1, 5, 256), (1, 5, 256), (1, 5, 256)]
+    """
 
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__(config)
@@ -92,16 +110,41 @@ class ElmoModel(ElmoPreTrainedModel):
         state: ElmoState | None = None,
         return_state: bool = False,
         output_hidden_states: bool | None = None,
+        *,
+        sentence_lengths: Tensor | None = None,
+        layer_cache: LayerCache | None = None,
+        dropout: float = 0.0,
         **kwargs: Any,
     ) -> ElmoOutput:
-        """
+        """Read a batch.
+
         Args:
             input_ids, attention_mask, char_ids: As `ElmoTokenizer` gives them, padded on either side.
             state: An earlier call's state. Without it, each row starts from the checkpoint's start state.
+            return_state: Also give the state at the end of each row.
+            output_hidden_states: Give all the layers, and not only the top one.
+            sentence_lengths: Where rows hold several sentences, the positions in each, row after row. Each is then
+                read on its own. By default a row is one sentence.
+            layer_cache: Where a frozen biLM keeps the layers of the sentences that it has read.
+            dropout: On each LSTM's input, for training as a language model.
+
+        Returns:
+            An `ElmoOutput`.
+
+        Raises:
+            ValueError: If an input that the model reads is missing or has the wrong shape.
         """
-        mask = self._check_inputs(input_ids, attention_mask, char_ids)
-        layers, state = self._read(self._tokens(input_ids, char_ids, mask), mask.sum(1), state)
-        hidden_states = self._padded(layers, mask, output_hidden_states)
+        mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
+        tokens = self._tokens(input_ids, char_ids, mask)
+        lengths = mask.sum(1) if sentence_lengths is None else sentence_lengths
+        if layer_cache is None or state is not None or return_state or dropout:
+            layers, state = self._read(tokens, lengths, state, dropout)
+        else:
+            layers = cached_layers(layer_cache, self, lambda *sentences: self._read(*sentences)[0], tokens, lengths)
+
+        hidden_states = None
+        if wants_hidden_states(self.config, output_hidden_states):
+            hidden_states = tuple(pad(layer, mask) for layer in layers)
         return ElmoOutput(
             last_hidden_state=hidden_states[-1] if hidden_states else pad(layers[-1], mask),
             hidden_states=hidden_states,
@@ -120,7 +163,7 @@ class ElmoModel(ElmoPreTrainedModel):
         """A row for each of the mask's N positions, of all that the token encoder reads. Equal rows are one word."""
         columns = []
         if self.config.word_embedding_size and input_ids is not None:
-            columns.append(self._known(input_ids[mask])[:, None])
+            columns.append(known_ids(self.config, input_ids[mask])[:, None])
         if self.config.char_filters and char_ids is not None:
             columns.append(char_ids[mask].long())
         return torch.cat(columns, dim=1)
@@ -141,37 +184,3 @@ class ElmoModel(ElmoPreTrainedModel):
             shape = (config.num_hidden_layers, 2, len(index), config.projection_size)
             masks = nn.functional.dropout(words.new_ones(shape), dropout)
         return self.encoder(words, index, lengths, state, masks)
-
-    def _known(self, word_ids: Tensor) -> Tensor:
-        """Words that a task added to the vocabulary are unknown to the biLM."""
-        return word_ids.long().masked_fill(word_ids >= self.config.vocab_size, UNK_ID)
-
-    def _check_inputs(self, input_ids: Tensor | None, attention_mask: Tensor | None, char_ids: Tensor | None) -> Tensor:
-        """The (B, T) mask of the positions to read."""
-        width = self.config.max_characters_per_token
-        if self.config.char_filters:
-            if char_ids is None:
-                raise ValueError(
-                    "ELMo reads characters, but got no char_ids. Pass all that the tokenizer returns, as in "
-                    "model(**batch). If the tokenizer returns none, it is not an ElmoTokenizer: `import "
-                    "modeling_elmo` before you load it, or load it with trust_remote_code=True."
-                )
-            if char_ids.dim() != 3 or char_ids.shape[2] != width:
-                raise ValueError(
-                    f"char_ids must have shape (batch, words, {width}), but has {tuple(char_ids.shape)}. "
-                    "Use the tokenizer that was saved with this model, with return_tensors='pt'."
-                )
-        if self.config.word_embedding_size and input_ids is None:
-            raise ValueError("This model reads word ids, but got no input_ids. Call it as model(**batch).")
-
-        if attention_mask is not None:
-            mask = attention_mask.bool()
-        elif char_ids is not None:
-            mask = char_ids[:, :, 0] != PADDING
-        else:
-            assert input_ids is not None
-            mask = torch.ones_like(input_ids, dtype=torch.bool)
-        for name, ids in (("input_ids", input_ids), ("char_ids", char_ids)):
-            if ids is not None and ids.shape[:2] != mask.shape:
-                raise ValueError(f"{name} has shape {tuple(ids.shape)}, but the mask has {tuple(mask.shape)}.")
-        return mask

@@ -14,6 +14,7 @@ from .configuration_elmo import ElmoConfig
 from .embedding_block import ElmoEmbeddingBlock, Words
 from .esim import Esim
 from .linear import Linear
+from .modeling_bilm import IGNORED
 from .packing import in_rows
 
 
@@ -30,9 +31,13 @@ class Pooling(nn.Module):
 
 
 class ElmoForSequenceClassification(ElmoEmbeddingBlock):
-    """`config.classifier` chooses plain pooling, the biattentive network, or ESIM, which needs pairs."""
+    """`config.classifier` chooses plain pooling, the biattentive network, or ESIM, which needs pairs.
 
-    def _build_head(self, config: ElmoConfig) -> None:
+    Args:
+        config: With `id2label`, and a `problem_type` for regression or for several labels a text.
+    """
+
+    def build_head(self, config: ElmoConfig) -> None:
         kind = {"pooling": Pooling, "bcn": Bcn, "esim": Esim}[config.classifier]
         self.head = kind(config, self.input_size, self.output_size)
 
@@ -50,8 +55,15 @@ class ElmoForSequenceClassification(ElmoEmbeddingBlock):
         Args:
             labels: (B,) ids, (B,) numbers for regression, or (B, K) for several labels, as `problem_type` says.
         """
-        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         logits = self.head(words).float()
-        loss = None if labels is None else ForSequenceClassificationLoss(labels, logits, self.config) + self.penalty
+        mean, deviation = self.config.target_mean, self.config.target_deviation
+        is_regression, loss = self.config.problem_type == "regression", None
+        if labels is not None:
+            targets = (labels - mean) / deviation if is_regression else labels
+            count = (labels != IGNORED).sum().clamp(min=1)  # for a batch of classes that are all left out
+            loss = ForSequenceClassificationLoss(targets, logits, self.config, num_items_in_batch=count) + self.penalty
+        if is_regression:
+            logits = logits * deviation + mean
         fields: Any = {"loss": loss, "logits": logits, "hidden_states": words.hidden_states}
         return SequenceClassifierOutput(**fields)

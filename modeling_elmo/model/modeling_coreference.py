@@ -37,9 +37,12 @@ class ElmoForCoreference(ElmoEmbeddingBlock):
     """Scores all short spans, keeps the best, and lets each choose an earlier one, or none, as its antecedent.
 
     Lee et al.'s speaker and genre features are left out, as raw text has neither.
+
+    Args:
+        config: The `head_` settings shape the head; `max_span_width` and those after it prune the spans.
     """
 
-    def _build_head(self, config: ElmoConfig) -> None:
+    def build_head(self, config: ElmoConfig) -> None:
         hidden = max(1, config.head_size * 3 // 4)  # 150 for LSTMs of 200
         self.bilstm = BiLstm(self.input_size, config.head_size, config.head_layers, config.head_dropout)
         self.spans = SpanEncoder(config, self.input_size, 2 * config.head_size + self.output_size, hidden)
@@ -65,7 +68,7 @@ class ElmoForCoreference(ElmoEmbeddingBlock):
         Args:
             labels: The right mentions, laid out like the output's `mentions`.
         """
-        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         states = torch.cat([self.bilstm(words.at_input, words.sentence_lengths), words.at_output], dim=1)
         parts = (part.split(words.lengths.tolist()) for part in (words.at_input, states, words.sentence))
 

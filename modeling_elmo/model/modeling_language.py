@@ -11,8 +11,9 @@ from torch.utils.checkpoint import checkpoint
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_elmo import ElmoConfig
-from .linear import Linear, linear
-from .modeling_bilm import IGNORED, ElmoModel, ElmoPreTrainedModel
+from .linear import Linear, is_bare, linear
+from .model_inputs import checked_mask, known_ids
+from .modeling_bilm import IGNORED, ElmoModel, ElmoPreTrainedModel, wants_hidden_states
 from .packing import pad
 
 _PIECE_ROWS, _PIECE_WORDS = 512, 4096  # the logits that exist at any one time
@@ -36,7 +37,14 @@ class ElmoLanguageModelOutput(ModelOutput):
 
 
 class ElmoForLanguageModeling(ElmoPreTrainedModel):
-    """Predicts each word from both sides, with one softmax for the two directions."""
+    """Predicts each word from both sides, with one softmax for the two directions.
+
+    Args:
+        config: The biLM's settings.
+
+    Raises:
+        ValueError: If its `vocab_size` is 0, as after converting weights that came without a softmax.
+    """
 
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__(config)
@@ -59,16 +67,20 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
         output_hidden_states: bool | None = None,
         **kwargs: Any,
     ) -> ElmoLanguageModelOutput:
-        """
+        """Gives an `ElmoLanguageModelOutput`.
+
         Args:
             labels: (B, T), usually `input_ids` itself: they are shifted here. -100 leaves a word out.
         """
         dropout = self.config.lm_dropout if self.training else 0.0
-        mask = self.elmo._check_inputs(input_ids, attention_mask, char_ids)
-        layers, _ = self.elmo._read(self.elmo._tokens(input_ids, char_ids, mask), mask.sum(1), dropout=dropout)
-        hidden_states = self._padded(layers, mask, output_hidden_states)
+        mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
+        all_layers = wants_hidden_states(self.config, output_hidden_states)
+        output = self.elmo(
+            input_ids, mask, char_ids, dropout=dropout, output_hidden_states=all_layers, return_dict=True
+        )
+        hidden_states = output.hidden_states
 
-        forward, backward = F.dropout(layers[-1], dropout).chunk(2, dim=1)
+        forward, backward = F.dropout(output.last_hidden_state[mask], dropout).chunk(2, dim=1)
         contexts = torch.stack([forward.roll(1, 0), backward.roll(-1, 0)], dim=1)  # (N, 2, P)
         place = mask.cumsum(1)
         has_context = torch.stack([place > 1, place < place[:, -1:]], dim=2)[mask]  # (N, 2)
@@ -76,7 +88,7 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
             logits = self.softmax(contexts.flatten(0, 1)).unflatten(0, (-1, 2)) * has_context[:, :, None]
             return ElmoLanguageModelOutput(logits=pad(logits, mask), hidden_states=hidden_states)
 
-        targets = self.elmo._known(labels[mask])[:, None].expand(-1, 2)
+        targets = known_ids(self.config, labels[mask])[:, None].expand(-1, 2)
         scored = has_context & (targets != IGNORED)
         log_probs = pad(self._log_probs(contexts[scored], targets[scored]), scored)
         loss = -(log_probs.sum(0) / scored.sum(0).clamp(min=1)).sum()
@@ -84,6 +96,8 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
 
     def _log_probs(self, contexts: Tensor, targets: Tensor) -> Tensor:
         """The full softmax at (N,) targets from (N, P) contexts, in memory that is bounded for any vocabulary."""
+        if not is_bare(self.softmax):  # pruned, hooked or adapted: it must be called, and so gives all its logits
+            return -F.cross_entropy(self.softmax(contexts).float(), targets, reduction="none")
         weight, bias = self.softmax.weight, self.softmax.bias
         total = _log_total if not torch.is_grad_enabled() else partial(checkpoint, _log_total, use_reentrant=False)
         words = list(zip(weight.split(_PIECE_WORDS), bias.split(_PIECE_WORDS), strict=True))

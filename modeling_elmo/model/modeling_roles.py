@@ -38,9 +38,12 @@ class ElmoForSemanticRoleLabeling(ElmoEmbeddingBlock):
     """Alternating highway LSTMs that are told the predicate, a softmax for each word, and constrained decoding.
 
     The paper is given its predicates. For raw text, a small biLSTM beside the model learns to find them.
+
+    Args:
+        config: With IOB2 tags in `id2label`. The `head_` settings shape the head.
     """
 
-    def _build_head(self, config: ElmoConfig) -> None:
+    def build_head(self, config: ElmoConfig) -> None:
         self.flag = nn.Embedding(2, _FLAG_SIZE)
         self.lstms = AlternatingHighwayLstm(
             self.input_size + _FLAG_SIZE, config.head_size, config.head_layers, config.head_dropout
@@ -60,13 +63,14 @@ class ElmoForSemanticRoleLabeling(ElmoEmbeddingBlock):
         all_predicates: Tensor | None = None,
         **kwargs: Any,
     ) -> ElmoRolesOutput:
-        """
+        """Gives an `ElmoRolesOutput`.
+
         Args:
             predicate_mask: (B, T), 1 at the one predicate whose arguments are wanted.
             labels: (B, T) ids of IOB2 tags, with -100 for none.
             all_predicates: (B, T), 1 or 0 for each word, to train the finder. A row of -100 leaves a sentence out.
         """
-        words = self._embed(input_ids, attention_mask, char_ids, **kwargs)
+        words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         if predicate_mask is None:
             if labels is not None:
                 raise ValueError("labels are the roles of one predicate. Mark it in predicate_mask.")

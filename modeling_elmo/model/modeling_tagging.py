@@ -18,9 +18,13 @@ from .task_rnn import BiLstm
 
 
 class ElmoForTokenClassification(ElmoEmbeddingBlock):
-    """An optional biLSTM, a linear layer and an optional CRF. With both, it is the paper's tagger."""
+    """An optional biLSTM, a linear layer and an optional CRF. With both, it is the paper's tagger.
 
-    def _build_head(self, config: ElmoConfig) -> None:
+    Args:
+        config: With the tags in `id2label`. `tagger`, `use_crf` and the `head_` settings shape the head.
+    """
+
+    def build_head(self, config: ElmoConfig) -> None:
         self.bilstm, size = None, self.input_size
         if config.tagger == "bilstm":
             self.bilstm = BiLstm(size, config.head_size, config.head_layers, config.head_dropout)
@@ -43,7 +47,9 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
         Args:
             labels: (B, T) tag ids, with -100 for none. The loss is a mean over words, plus the mixes' penalty.
         """
-        words = self._embed(input_ids, attention_mask, char_ids, output_hidden_states=output_hidden_states, **kwargs)
+        words = self.embed_words(
+            input_ids, attention_mask, char_ids, output_hidden_states=output_hidden_states, **kwargs
+        )
         features = words.at_input if self.bilstm is None else self.bilstm(words.at_input, words.lengths)
         scores = self.classifier(torch.cat([features, words.at_output], dim=1)).float()  # (N, K)
 

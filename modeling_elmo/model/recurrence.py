@@ -4,7 +4,7 @@
     cₜ = clip(f ⊙ cₜ₋₁ + i ⊙ g)
     hₜ = clip(V·(o ⊙ tanh cₜ))
 
-Tensors are in `Packing`'s slot order. Gates and cells are at least float32, whatever the products' type.
+Tensors are in `Packing`'s slot order. Gates and cells are at least float32, whatever the weights' type.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,18 +14,17 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .linear import Product, multiply, pack
+from .linear import Multiplication, multiply, pack
+from .private_torch import clip_backward, sigmoid_backward, tanh_backward
 
-aten = torch.ops.aten
-
-# W·x doesn't depend on the state, so it is computed for many steps in one product: enough rows
+# W·x doesn't depend on the state, so it is computed for many steps in one multiplication: enough rows
 # to run at full rate, and few enough to be still in the processor's cache when they are used.
 _BLOCK_ROWS = {"cpu": 256}
 _BLOCK_ROWS_ELSEWHERE = 16384
 
 # tanh x = 2σ(2x) - 1. That lets one sigmoid serve all the gates, and on a CPU torch's tanh can be ten times slower.
 _MINUS_ONE = torch.tensor(-1.0, device="cpu")
-_MOST_FOR_TANH = 2048  # values
+_MOST_FOR_TANH = 2048  # values; up to here, one slow call costs less than three fast ones
 
 
 class Clips(NamedTuple):
@@ -70,13 +69,40 @@ def _clip_(values: Tensor, bound: float | None) -> Tensor:
 
 
 def _through_clip(grad: Tensor, clipped: Tensor, bound: float | None) -> Tensor:
-    return grad if bound is None else aten.hardtanh_backward(grad, clipped, -bound, bound)
+    return grad if bound is None else clip_backward(grad, clipped, bound)
+
+
+def run_plain_steps(
+    driven: Tensor,
+    from_hidden: Multiplication,
+    project: Multiplication | None,
+    hidden: Tensor,
+    cell: Tensor,
+    batch_sizes: list[int],
+    clips: Clips,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The equations as they stand, for autograd and for hooks. `driven` is W·x + b of every slot."""
+    outputs = []
+    for step in driven.split(batch_sizes):
+        rows = len(step)
+        i, f, g, o = (step + from_hidden(hidden[:rows])).to(cell.dtype).chunk(4, dim=1)
+        new_cell = f.sigmoid() * cell[:rows] + i.sigmoid() * g.tanh()
+        if clips.cell is not None:
+            new_cell = new_cell.clamp(-clips.cell, clips.cell)
+        new_hidden = (o.sigmoid() * new_cell.tanh()).to(hidden.dtype)
+        if project is not None:
+            new_hidden = project(new_hidden)
+            if clips.projection is not None:
+                new_hidden = new_hidden.clamp(-clips.projection, clips.projection)
+        outputs.append(new_hidden)
+        hidden, cell = torch.cat([new_hidden, hidden[rows:]]), torch.cat([new_cell, cell[rows:]])
+    return torch.cat(outputs), hidden, cell
 
 
 def run_steps(
     from_input: Callable[[slice], Tensor],
-    from_hidden: Product,
-    project: Product | None,
+    from_hidden: Multiplication,
+    project: Multiplication | None,
     hidden: Tensor,
     cell: Tensor,
     batch_sizes: list[int],
@@ -115,7 +141,7 @@ class Recurrence(torch.autograd.Function):
     """`run_steps` with back-propagation through time written out.
 
     Autograd would add a whole matrix to each weight's gradient at every step. Here a step does only
-    what the step before it waits for, and the rest is one product for each block of steps.
+    what the step before it waits for, and the rest is one matrix multiplication for each block of steps.
     """
 
     @staticmethod
@@ -199,9 +225,10 @@ def _step_back(
     """From the gradient of o ⊙ tanh cₜ, fill `d_gates`, and take `d_cell` from cₜ back to cₜ₋₁."""
     input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
     d_input, d_forget, d_candidate, d_output = d_gates.chunk(4, dim=1)
-    d_sum = _through_clip(aten.tanh_backward(d_gated * output_gate, squashed).add_(d_cell), cell, clip)
-    aten.sigmoid_backward(d_sum * candidate, input_gate, grad_input=d_input)
-    aten.sigmoid_backward(d_sum * old_cell, forget_gate, grad_input=d_forget)
-    aten.tanh_backward(d_sum * input_gate, candidate, grad_input=d_candidate)
-    aten.sigmoid_backward(d_gated * squashed, output_gate, grad_input=d_output)
+    d_squashed = d_gated * output_gate
+    d_sum = _through_clip(tanh_backward(d_squashed, squashed, d_squashed).add_(d_cell), cell, clip)
+    sigmoid_backward(d_sum * candidate, input_gate, d_input)
+    sigmoid_backward(d_sum * old_cell, forget_gate, d_forget)
+    tanh_backward(d_sum * input_gate, candidate, d_candidate)
+    sigmoid_backward(d_gated * squashed, output_gate, d_output)
     torch.mul(d_sum, forget_gate, out=d_cell)

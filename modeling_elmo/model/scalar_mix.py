@@ -16,6 +16,13 @@ class ScalarMix(nn.Module):
         layer_norm: First normalise each token's vector in each layer, on its own.
         dropout: On the result, in training.
         l2: The λ of `penalty`. A large one holds the mix near the average.
+
+    Raises:
+        ValueError: If there are no layers, or a call gives another number of them.
+
+    Example:
+        >>> ScalarMix(2)([torch.zeros(3), torch.ones(3)]).tolist()
+        [0.5, 0.5, 0.5]
     """
 
     def __init__(self, num_layers: int, *, layer_norm: bool = False, dropout: float = 0.0, l2: float = 0.0) -> None:

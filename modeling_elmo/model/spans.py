@@ -33,7 +33,7 @@ class SpanEncoder(nn.Module):
         self.size, self.most_words = 2 * state_size + input_size + FEATURE_SIZE, config.max_span_width
         self.head_scores = Linear(state_size, 1, biases=())
         self.widths = nn.Embedding(self.most_words, FEATURE_SIZE)
-        # The scorer's first layer is linear in g's parts, so each word is weighed once and not once for each span.
+        # The scorer's first layer is linear in g's parts, so it is applied once to each word, not to each span.
         self.from_first, self.from_last, self.from_head, self.from_width = (
             Linear(size, hidden_size, gain=0.5) for size in (state_size, state_size, input_size, FEATURE_SIZE)
         )

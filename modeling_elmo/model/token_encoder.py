@@ -21,7 +21,7 @@ _WORDS_ELSEWHERE = 16384
 
 
 class CharacterCnn(nn.Module):
-    """Each filter's strongest response anywhere in a word, as one matrix product over windows of characters."""
+    """Each filter's strongest response anywhere in a word, as one matrix multiplication over its windows."""
 
     def __init__(self, characters: int, size: int, filters: Sequence[Sequence[int]], activation: str = "relu") -> None:
         super().__init__()
@@ -30,13 +30,18 @@ class CharacterCnn(nn.Module):
         self.bias = nn.Parameter(torch.empty(sum(count for _, count in filters)))
         self.activation = torch.relu if activation == "relu" else torch.tanh
         self.widest = max(width for width, _ in filters)
-        self.fixed_kernel: nn.Module | None = None  # the product with `kernel()`, in a copy whose weights never change
+        self.fixed_kernel: nn.Module | None = None  # multiplies by `kernel()`, in a copy whose weights never change
 
     def reset_parameters(self) -> None:
         init.uniform_(self.embedding, -1, 1)
         init.zeros_(self.bias)
         for filters in self.filters:
             init.uniform_(filters, -0.05, 0.05)
+
+    @property
+    def weight(self) -> Tensor:
+        """The characters' vectors, under the name that callers of `get_input_embeddings` expect."""
+        return self.embedding
 
     def kernel(self) -> Tensor:
         """All the filters as (F, widest · E), with zeros where one is narrower."""

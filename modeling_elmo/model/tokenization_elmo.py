@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from tokenizers import AddedToken, Encoding, PreTokenizedString, Tokenizer, decoders, processors
 from tokenizers.models import WordPiece
-from torch import Tensor
 from transformers import BatchEncoding, TensorType, TokenizersBackend
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils import PaddingStrategy
 
+from .carried_code import back_up_for_code
 from .characters import PADDING, CharacterEncoder
 from .splitting import build_normalizer, build_splitter, complete_span
 from .tokenizer_inputs import as_examples, encodable, for_backend
@@ -40,6 +41,20 @@ class ElmoTokenizer(TokenizersBackend):
         max_characters_per_token: The width of `char_ids`, as in the model's config.
         alphabet: For a model that reads code points, not bytes: the characters that it knows.
         look_up_cut_words: A word that is too long for `char_ids` gets the id of what is left of it.
+
+    Attributes:
+        character_encoder: Called with a list of words, it gives their rows of `char_ids`, as a NumPy array.
+
+    Raises:
+        ValueError: For an unknown `splitter`, or a width below 3.
+        TypeError: When called with something that is no sentence, pair or batch of them.
+
+    Example:
+        >>> tokenizer = ElmoTokenizer()
+        >>> tokenizer.tokenize("It isn't far.")
+        ['It', 'isn', "'t", 'far', '.']
+        >>> tokenizer(["A bank."], return_tensors="pt")["char_ids"].shape
+        torch.Size([1, 5, 50])
     """
 
     vocab_files_names = {"tokenizer_file": "tokenizer.json"}
@@ -60,7 +75,7 @@ class ElmoTokenizer(TokenizersBackend):
             raise TypeError("vocab must be a list of words or a mapping from word to id, not a string.")
         if max_characters_per_token < 3:
             raise ValueError(f"max_characters_per_token must be at least 3, but is {max_characters_per_token}.")
-        self._speller = CharacterEncoder(max_characters_per_token, alphabet)
+        self.character_encoder = CharacterEncoder(max_characters_per_token, alphabet)
         self._longest_word = max_characters_per_token - 2 if look_up_cut_words else None
 
         saved = kwargs.pop("tokenizer_file", None)  # given in place of `vocab` under trust_remote_code
@@ -86,7 +101,7 @@ class ElmoTokenizer(TokenizersBackend):
 
     @property
     def max_characters_per_token(self) -> int:
-        return self._speller.width
+        return self.character_encoder.width
 
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
@@ -102,8 +117,8 @@ class ElmoTokenizer(TokenizersBackend):
         normal = self._tokenizer.normalizer.normalize_str(encodable(text))
         return [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
 
-    def _offsets(self, text: str) -> list[tuple[int, int]]:
-        """Where each word of `tokenize(text)` stands in the text."""
+    def word_offsets(self, text: str) -> list[tuple[int, int]]:
+        """The (start, end) in the text of each word of `tokenize(text)`."""
         if text.isascii():  # which normalising leaves as it is
             return [span for _, span in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
         pieces = PreTokenizedString(encodable(text))
@@ -111,11 +126,16 @@ class ElmoTokenizer(TokenizersBackend):
         self._tokenizer.pre_tokenizer.pre_tokenize(pieces)
         return [complete_span(text, span) for _, span, _ in pieces.get_splits("original", "char")]
 
-    def _look_up(self, words: Iterable[str]) -> list[int]:
+    def convert_words_to_ids(self, words: Iterable[str]) -> list[int]:
         """The ids of words of the text, where "<S>" is three characters and no marker."""
         words = (word[: self._longest_word] for word in words)
         ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(encodable(word)) for word in words)
         return [UNK_ID if i is None else i for i in ids]
+
+    def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
+        """Write the tokenizer and its code. A different file that has the name of one of those is backed up first."""
+        back_up_for_code(__file__, save_directory)
+        return super().save_pretrained(save_directory, *args, **kwargs)
 
     def _add_tokens(self, new_tokens: Sequence[str | AddedToken], special_tokens: bool = False) -> int:
         # New words join the vocabulary proper. As "added tokens" they would match inside longer words.
@@ -163,11 +183,11 @@ class ElmoTokenizer(TokenizersBackend):
         char_ids = self._spell(encodings, words, batch["input_ids"])
         lengths = [len(encoding) for encoding in encodings]
         if return_tensors is not None and len(set(lengths)) == 1:
-            char_ids = char_ids.view(len(lengths), lengths[0], self._speller.width)
-            batch["char_ids"] = char_ids if return_tensors == "pt" else char_ids.numpy()
+            char_ids = char_ids.reshape(len(lengths), lengths[0], self.character_encoder.width)
+            batch["char_ids"] = torch.from_numpy(char_ids) if return_tensors == "pt" else char_ids
         else:  # small integers take a quarter of the room in a `datasets` table
-            compact = char_ids.to(torch.int32 if self._speller.alphabet else torch.int16)
-            batch["char_ids"] = [rows.numpy() for rows in compact.split(lengths)]
+            compact = char_ids.astype(np.int32 if self.character_encoder.alphabet else np.int16)
+            batch["char_ids"] = np.split(compact, np.cumsum(lengths[:-1], dtype=np.int64))
         if not is_batch and return_tensors is None and not kwargs.get("return_overflowing_tokens"):
             batch.data = {key: value if key == "length" else value[0] for key, value in batch.items()}
         return batch.convert_to_tensors(return_tensors)
@@ -216,7 +236,7 @@ class ElmoTokenizer(TokenizersBackend):
                 encoding.pad(length, direction=side, pad_id=pad_id, pad_token=PAD)
         return origins, encodings
 
-    def _spell(self, encodings: list[Encoding], words: list[list[Any]], input_ids: list[list[int]]) -> Tensor:
+    def _spell(self, encodings: list[Encoding], words: list[list[Any]], input_ids: list[list[int]]) -> np.ndarray:
         """The char ids of all positions, end to end. They come from the words, as tokens may be `<UNK>`.
 
         A word that merely reads "<S>" gets the unknown id in `input_ids`.
@@ -235,15 +255,15 @@ class ElmoTokenizer(TokenizersBackend):
                 if ids[position] in marker_rows:
                     ids[position] = UNK_ID
                 elif self._longest_word and len(word) > self._longest_word:
-                    (ids[position],) = self._look_up([word])
-        self._speller.warn_if_many_are_cut(seen)
-        padding = torch.full((1, self._speller.width), PADDING)
-        table = torch.cat([self._speller.boundaries, padding, self._speller(list(word_rows))])
-        return table.index_select(0, torch.tensor(rows, dtype=torch.long))
+                    (ids[position],) = self.convert_words_to_ids([word])
+        self.character_encoder.warn_if_many_are_cut(seen)
+        padding = np.full((1, self.character_encoder.width), PADDING, dtype=np.int64)
+        table = np.concatenate([self.character_encoder.boundaries, padding, self.character_encoder(list(word_rows))])
+        return table[np.array(rows, dtype=np.int64)]
 
     def _empty_batch(self, return_tensors: str | TensorType | None) -> BatchEncoding:
-        shapes = {"input_ids": (0, 0), "attention_mask": (0, 0), "char_ids": (0, 0, self._speller.width)}
-        arrays = {key: torch.zeros(shape, dtype=torch.long).numpy() for key, shape in shapes.items()}
+        shapes = {"input_ids": (0, 0), "attention_mask": (0, 0), "char_ids": (0, 0, self.character_encoder.width)}
+        arrays = {key: np.zeros(shape, dtype=np.int64) for key, shape in shapes.items()}
         return BatchEncoding(arrays if return_tensors else {key: [] for key in shapes}, tensor_type=return_tensors)
 
     def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> Any:
@@ -251,7 +271,7 @@ class ElmoTokenizer(TokenizersBackend):
         if "char_ids" in padded:
             length, given = len(padded["input_ids"]), len(padded["char_ids"])
             start = length - given if (kwargs.get("padding_side") or self.padding_side) == "left" else 0
-            rows = torch.full((length, self._speller.width), PADDING).numpy()
+            rows = np.full((length, self.character_encoder.width), PADDING, dtype=np.int64)
             if given:
                 rows[start : start + given] = padded["char_ids"]
             padded["char_ids"] = rows
@@ -266,7 +286,3 @@ def _whole_words(words: Iterable[str]) -> WordPiece:
 
 
 ElmoTokenizer.register_for_auto_class()
-
-# torch's threads don't survive a fork, and a worker of `datasets.map` would wait for them forever.
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))

@@ -1,4 +1,7 @@
-"""Which settings of `ElmoConfig` are possible."""
+"""Which settings of `ElmoConfig` are possible.
+
+huggingface_hub's strict validators are not used, as their error is no ValueError, which is what callers catch.
+"""
 
 import math
 from typing import Any
@@ -34,6 +37,7 @@ _LEAST_INTEGERS = {
 }
 _RATES = ("lm_dropout", "mix_dropout", "embedding_dropout", "word_dropout", "head_dropout")
 _NOT_NEGATIVE = ("mix_l2", "mention_loss_weight")
+_POSITIVE = ("spans_per_word", "target_deviation")
 _POSITIVE_OR_NONE = ("cell_clip", "projection_clip", "bilm_learning_rate")
 _SWITCHES = (
     "use_residual",
@@ -44,6 +48,7 @@ _SWITCHES = (
     "mix_layer_norm",
     "use_crf",
     "keep_singletons",
+    "trained_on_pairs",
 )
 
 
@@ -64,7 +69,10 @@ def check_each(config: Any) -> None:
         _require(config, name, value is None or (_is_number(value) and value > 0), "above 0, or None")
     for name in _SWITCHES:
         _require(config, name, isinstance(getattr(config, name), bool), "true or false")
-    _require(config, "spans_per_word", _is_number(config.spans_per_word) and config.spans_per_word > 0, "above 0")
+    for name in _POSITIVE:
+        value = getattr(config, name)
+        _require(config, name, _is_number(value) and value > 0, "above 0")
+    _require(config, "target_mean", _is_number(config.target_mean), "a number")
     _require(
         config,
         "char_filters",

@@ -111,7 +111,7 @@ def prepare(text: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) 
             if len(counts) > most_counted:
                 counts = Counter(dict(counts.most_common(most_counted // 2)))
             if not words:
-                tokenizer._speller.warn_if_many_are_cut(tokens)
+                tokenizer.character_encoder.warn_if_many_are_cut(tokens)
             words, sentences = words + len(tokens), sentences + len(block)
             bar.update(len(tokens))
         if not words:

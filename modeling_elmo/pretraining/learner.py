@@ -45,7 +45,8 @@ class Learner:
         If that is not finite, the weights are left as they were.
         """
         self.model.elmo.requires_grad_(not softmax_only)
-        targets = torch.tensor([BOS_ID, EOS_ID, *self.tokenizer._look_up({word for words in batch for word in words})])
+        distinct = {word for words in batch for word in words}
+        targets = torch.tensor([BOS_ID, EOS_ID, *self.tokenizer.convert_words_to_ids(distinct)])
         softmax = SampledSoftmax(self.model.softmax, targets, *self.sampler.draw(self._generator("cpu", step)))
         predictions = sum(len(words) + 1 for words in batch)  # in each direction
 

@@ -12,9 +12,9 @@ from typing import Any
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast_object_list
-from filelock import FileLock, Timeout
 
 from ..errors import ElmoError
+from ..files.locking import locked
 from ..files.writing import write_whole
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -136,13 +136,7 @@ def _corpus(train: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path,
 
 def _claim(folder: Path, stack: ExitStack, resume: bool, overwrite: bool) -> None:
     """Make sure that the run destroys nothing unasked, and that it has the folder to itself."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(folder / ".lock", timeout=0))
-    except Timeout as error:
-        raise ElmoError(f"Another run is writing to {folder}.") from error
-    except OSError as error:
-        raise ElmoError(f"Cannot write to {folder}: {error.strerror}.") from error
+    stack.enter_context(locked(folder))
     if checkpoints.find(folder):
         if not (resume or overwrite):
             raise ElmoError(

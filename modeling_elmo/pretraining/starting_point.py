@@ -48,7 +48,7 @@ def build(
 
 def word_counts(corpus: Corpus, tokenizer: ElmoTokenizer, vocab_size: int) -> Tensor:
     """How often each word id is a target, as a mean of the two directions."""
-    ids = torch.tensor(tokenizer._look_up(corpus.counts))
+    ids = torch.tensor(tokenizer.convert_words_to_ids(corpus.counts))
     counts = ids.bincount(torch.tensor(list(corpus.counts.values()), dtype=torch.float64), minlength=vocab_size)
     counts[UNK_ID] += corpus.words - counts.sum()
     counts[[BOS_ID, EOS_ID]] = corpus.sentences / 2

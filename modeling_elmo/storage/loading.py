@@ -10,56 +10,41 @@ from safetensors import SafetensorError
 from transformers.utils import logging
 
 from ..errors import ElmoError
-from ..files.reading import StrPath, diagnose, read_json
+from ..files.reading import diagnose, read_json
 from ..model.configuration_elmo import ElmoConfig
 from ..model.embedding_block import ElmoEmbeddingBlock
-from ..model.modeling_answering import ElmoForQuestionAnswering
+from ..model.heads import HEADS
 from ..model.modeling_bilm import ElmoModel, ElmoPreTrainedModel
-from ..model.modeling_classification import ElmoForSequenceClassification
-from ..model.modeling_coreference import ElmoForCoreference
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..model.modeling_roles import ElmoForSemanticRoleLabeling
-from ..model.modeling_tagging import ElmoForTokenClassification
 from ..model.tokenization_elmo import ElmoTokenizer
+from .classes import class_of
+from .locations import JSON_FILES, Location, ModelName, locate
 
 Model = TypeVar("Model", bound=ElmoPreTrainedModel)
 
-BUNDLED = Path(__file__).with_name("mini")
-
-_HEADS: list[Any] = [
-    ElmoForTokenClassification,
-    ElmoForSequenceClassification,
-    ElmoForQuestionAnswering,
-    ElmoForSemanticRoleLabeling,
-    ElmoForCoreference,
-    ElmoEmbeddingBlock,
-]
-_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
-_BILM_PARTS = ("token_encoder.", "encoder.")
-_HOW_TO_GET_ONE = "`elmo convert mini DIR` copies the bundled one, and `elmo convert small DIR` fetches AllenAI's."
+# Not just "encoder.": the question-answering head has a part of that name too.
+_BILM_PARTS = ("token_encoder.", "encoder.forward_layers.", "encoder.backward_layers.", "encoder.start_")
 
 
 class NoSoftmaxError(ElmoError):
-    def __init__(self, path: StrPath | None) -> None:
+    def __init__(self, path: ModelName) -> None:
         super().__init__(
             f"{path} has no softmax, so it can embed text but not predict words. `elmo pretrain --from` trains one."
         )
 
 
-def read_config(path: StrPath | None) -> ElmoConfig:
+def read_config(path: ModelName) -> ElmoConfig:
     with _reading(path) as source:
-        return ElmoConfig.from_pretrained(source)
+        return ElmoConfig.from_pretrained(source.path, **source.hub_options)
 
 
-def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Model, ElmoTokenizer]:
+def load(kind: type[Model], path: ModelName, **settings: Any) -> tuple[Model, ElmoTokenizer]:
     """A float32 model in evaluation mode and its tokenizer, from a folder, a Hub name, or None for the bundled one."""
     if kind is ElmoForLanguageModeling and not read_config(path).vocab_size:
         raise NoSoftmaxError(path)
     with _reading(path) as source:
-        model, report = kind.from_pretrained(
-            source, dtype=torch.float32, output_loading_info=True, ignore_mismatched_sizes=True, **settings
-        )
-        tokenizer = ElmoTokenizer.from_pretrained(source)
+        model, report = _load_weights(kind, source, **settings)
+        tokenizer = ElmoTokenizer.from_pretrained(source.path, **source.hub_options)
 
     if "softmax.weight" in report["missing_keys"]:
         raise NoSoftmaxError(path)
@@ -68,13 +53,21 @@ def load(kind: type[Model], path: StrPath | None, **settings: Any) -> tuple[Mode
         unused = [name for name in unused if name.removeprefix("elmo.").startswith(_BILM_PARTS)]
     if faulty := sorted([*report["missing_keys"], *unused, *(name for name, *_ in report["mismatched_keys"])]):
         asked = f" with the given {', '.join(settings)}" if settings else ""
-        raise ElmoError(
-            f"The weights in {source} don't fit its config.json{asked}: {faulty[0]} is missing, unused or misshapen."
-        )
+        message = f"The weights in {source} don't fit its config.json{asked}: "
+        message += f"{faulty[0]} is missing, unused or misshapen."
+        if subclass := _subclass_name(model.config):
+            message += f" They were saved from a {subclass}: load them with that class, and pass the model itself."
+        raise ElmoError(message)
     return model, tokenizer
 
 
-def load_bilm(path: StrPath | None) -> tuple[ElmoForLanguageModeling | ElmoModel, ElmoTokenizer]:
+def _load_weights(kind: type[Model], source: Location, **settings: Any) -> tuple[Model, dict[str, Any]]:
+    """The model, and transformers' report of the weights that were missing, unused or misshapen."""
+    options = {"dtype": torch.float32, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    return kind.from_pretrained(source.path, **options, **source.hub_options, **settings)
+
+
+def load_bilm(path: ModelName) -> tuple[ElmoForLanguageModeling | ElmoModel, ElmoTokenizer]:
     """The biLM of any model, with its softmax if it has one."""
     try:
         return load(ElmoForLanguageModeling, path)
@@ -82,32 +75,46 @@ def load_bilm(path: StrPath | None) -> tuple[ElmoForLanguageModeling | ElmoModel
         return load(ElmoModel, path)
 
 
-def load_as_saved(path: StrPath | None) -> tuple[Any, ElmoTokenizer]:
+def load_as_saved(path: ModelName) -> tuple[Any, ElmoTokenizer]:
     """The head that the folder was saved from, or else its biLM."""
-    names = read_config(path).architectures or ()
-    for kind in _HEADS:
-        if kind.__name__ in names:
-            return load(kind, path)
-    return load_bilm(path)
+    kind = saved_head(path)
+    return load(kind, path) if kind else load_bilm(path)
+
+
+def saved_head(path: ModelName) -> Any:
+    """The class of the task head or embedding block that was saved here, or that a saved subclass extends; or None."""
+    config = read_config(path)
+    kinds = {class_of(head): head.weight for head in HEADS if head.tasks}
+    if not _subclass_name(config):
+        names = config.architectures or ()
+        return next((kind for kind in (*kinds, ElmoEmbeddingBlock) if kind.__name__ in names), None)
+    with _reading(path) as source:
+        beside_the_bilm = _load_weights(ElmoModel, source)[1]["unexpected_keys"]
+    return next((kind for kind, start in kinds.items() if any(key.startswith(start) for key in beside_the_bilm)), None)
+
+
+def _subclass_name(config: ElmoConfig) -> str | None:
+    """The class that saved a model, if it is none of this package's."""
+    ours = {ElmoModel.__name__, ElmoEmbeddingBlock.__name__, *(head.name for head in HEADS)}
+    return next((name for name in config.architectures or () if name not in ours), None)
 
 
 @contextmanager
-def _reading(path: StrPath | None) -> Iterator[StrPath]:
+def _reading(name: ModelName) -> Iterator[Location]:
     """Gives what to pass to `from_pretrained`, and names the cause if that fails."""
-    path = BUNDLED if path is None else path
-    _check_folder(path)
+    source = locate(name)
     try:
         with quiet_transformers():
-            yield path
+            yield source
     except Exception as error:  # `tokenizers` raises the base class
-        folder = Path(path)
-        for name in _FILES if folder.is_dir() else ():
-            read_json(folder / name)  # so that a damaged file is named
+        folder = Path(source.path)
+        for file in JSON_FILES if folder.is_dir() else ():
+            read_json(folder / file)  # so that a damaged file is named
         if isinstance(error, SafetensorError) and (weights := folder / "model.safetensors").is_file():
             raise ElmoError(f"{weights} {diagnose(weights) or f'is damaged or cut short ({error})'}.") from error
         if not isinstance(error, OSError | ValueError | SafetensorError):
             raise
-        where = path if folder.is_dir() else f"{path}, which is no folder here, from the Hub"
+        where = source if folder.is_dir() else f"{source}, which is no folder here, from the Hub"
         raise ElmoError(f"Cannot load {where}: {str(error).splitlines()[0]}") from error
 
 
@@ -115,17 +122,6 @@ def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> 
     with saving_weights():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-
-
-@contextmanager
-def evaluating(model: torch.nn.Module) -> Iterator[None]:
-    """Without dropout for a while, for a model that its owner may be training."""
-    was_training = model.training
-    try:
-        model.eval()
-        yield
-    finally:
-        model.train(was_training)
 
 
 @contextmanager
@@ -138,30 +134,6 @@ def saving_weights() -> Iterator[None]:
         if isinstance(error, SafetensorError) or "(os error" in str(error):
             raise ElmoError(f"Cannot write the model: {error}") from error
         raise
-
-
-def _check_folder(path: StrPath) -> None:
-    folder = Path(path)
-    if not folder.exists():
-        if not isinstance(path, str) or path.count("/") != 1 or path.startswith((".", "/", "~")):
-            raise ElmoError(f"There is no model folder {path}. {_HOW_TO_GET_ONE}")
-        return
-    for name in _FILES:
-        if not (folder / name).is_file():
-            raise ElmoError(f"{path} is not a model folder: it has no {name}. Other tools' files need `elmo convert`.")
-    config = read_json(folder / "config.json")
-    if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
-        raise ElmoError(f'{path} is not an ELMo model: its config.json lacks "model_type": "elmo".')
-
-
-def choose_device(device: str | torch.device | None) -> torch.device:
-    """The device asked for, or else the accelerator if there is one."""
-    if device is None:
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.zeros(1, device=device).device
-    except (RuntimeError, AssertionError) as error:
-        raise ElmoError(f"Cannot use the device {device!r}: {str(error).splitlines()[0]}") from error
 
 
 @contextmanager

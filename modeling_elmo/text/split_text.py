@@ -18,7 +18,7 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, string: str, tokenizer: ElmoTokenizer, pretokenized: bool = False) -> Self:
         if not pretokenized:
-            return cls(string, tokenizer.tokenize(string), tokenizer._offsets(string))
+            return cls(string, tokenizer.tokenize(string), tokenizer.word_offsets(string))
         found = list(re.finditer(r"\S+", string))
         return cls(string, [unicodedata.normalize("NFC", word[0]) for word in found], [word.span() for word in found])
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -25,6 +26,7 @@ def windows(sentences: list[list[str]], tokenizer: ElmoTokenizer, size: int) -> 
     Window k has steps k·size and onward of each, so the backward model's begin at a sentence's end.
     Sentences must come longest first, so that those still running are the first rows.
     """
+    characters = tokenizer.character_encoder
     texts: list[list[str | int]] = [[BOS_ID, *words, EOS_ID] for words in sentences]
     for start in range(0, len(texts[0]) - 1, size):
         places: dict[str | int, int] = {BOS_ID: 0, EOS_ID: 1}
@@ -45,6 +47,6 @@ def windows(sentences: list[list[str]], tokenizer: ElmoTokenizer, size: int) -> 
             targets[1].extend(behind[:-1])
             lengths.append(len(ahead) - 1)
         words = [word for word in places if isinstance(word, str)]
-        char_ids = torch.cat([tokenizer._speller.boundaries, tokenizer._speller(words)])
-        word_ids = torch.tensor([BOS_ID, EOS_ID, *tokenizer._look_up(words)])
+        char_ids = torch.from_numpy(np.concatenate([characters.boundaries, characters(words)]))
+        word_ids = torch.tensor([BOS_ID, EOS_ID, *tokenizer.convert_words_to_ids(words)])
         yield Window(char_ids, word_ids, torch.tensor(inputs), word_ids[torch.tensor(targets)], torch.tensor(lengths))

@@ -36,6 +36,9 @@ def add_word_vectors(
             `max_file_words` are kept too, for words that only come after training.
         standardize: Give each dimension of the file's vectors a mean of 0 and a variance of 1. Short vectors
             with a common direction, like word2vec's, leave a new head's attention almost blind.
+
+    Raises:
+        ElmoError: If the model has no `word_vector_size`, or the file is damaged or has vectors of another size.
     """
     counts: Counter[str] = Counter()
     for words in sentences:
@@ -66,9 +69,15 @@ def add_word_vectors(
     cased = (form for word in entries for form in (word, word.capitalize(), word.upper()))
     tokenizer.add_tokens([word for word in (*counts, *cased) if row_of(word) != UNKNOWN_ROW])
     vocabulary = tokenizer.get_vocab()
-    model._set_word_vectors(
-        torch.tensor([row_of(word) for word in sorted(vocabulary, key=vocabulary.__getitem__)]), table
-    )
+    _install(model, torch.tensor([row_of(word) for word in sorted(vocabulary, key=vocabulary.__getitem__)]), table)
+
+
+def _install(model: ElmoEmbeddingBlock, rows: torch.Tensor, table: torch.Tensor) -> None:
+    config, vectors = model.config, model.word_vectors
+    assert vectors is not None
+    config.task_vocab_size, config.num_word_vectors = len(rows), len(table)
+    vectors.rows = rows.to(model.device)
+    vectors.table = torch.nn.Parameter(table.to(vectors.table), requires_grad=not config.freeze_word_vectors)
 
 
 def _frequent(counts: Counter[str], given: Mapping[str, object], min_count: int) -> list[str]:

@@ -105,4 +105,5 @@ def test_the_carried_files_are_all_there_and_import_little(model_dir):
         "torch",
         "transformers",
         "tokenizers",
+        "numpy",
     }

@@ -151,7 +151,7 @@ def test_trimmed_windows_equal_full_convolutions():
     cnn = ElmoModel(ElmoConfig.from_preset("mini")).token_encoder.cnn.double()
     words = ["".join(chr(97 + (i * i + n) % 26) for i in range(n)) for n in [*range(50, 38, -1), 9, 3, 1, 0]]
     for some in (words, words[-4:]):
-        ids = CharacterEncoder(50)(some)
+        ids = torch.from_numpy(CharacterEncoder(50)(some))
         letters = cnn.embedding[ids].transpose(1, 2)
         pooled = torch.cat([F.conv1d(letters, filters.transpose(1, 2)).amax(2) for filters in cnn.filters], dim=1)
         expected = with_gradients([(pooled + cnn.bias).relu()], list(cnn.parameters()))

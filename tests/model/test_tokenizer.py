@@ -55,7 +55,7 @@ def test_offsets_words_and_char_ids_of_raw_text_agree(text, splitter):
     normal = unicodedata.normalize("NFC", text).translate(STRAIGHT)
     assert "".join(words) == "".join(normal.split())
     assert [unicodedata.normalize("NFC", text[a:b]).translate(STRAIGHT) for a, b in batch["offset_mapping"]] == words
-    assert tokenizer._offsets(text) == batch["offset_mapping"]
+    assert tokenizer.word_offsets(text) == batch["offset_mapping"]
     assert [spelling(row) for row in batch["char_ids"]] == [word.encode()[:48] for word in words]
     assert batch["input_ids"] == [{"a": 3, "café": 4, "'": 5}.get(word, 2) for word in words]
     if splitter == "whitespace":

@@ -13,7 +13,7 @@ from transformers import AutoModel, AutoTokenizer
 
 from modeling_elmo import Embedder, Scorer
 from modeling_elmo.files.reading import read_lines
-from modeling_elmo.storage.loading import BUNDLED
+from modeling_elmo.storage.locations import BUNDLED
 
 WORDS = ["She", "sat", "on", "the", "bank", "."]
 
