@@ -65,7 +65,7 @@ class Runner:
         self.once(folder, self.script, *self.flags, *flags, "--do_train", "--do_eval", "--output_dir", folder)
 
         final = json.loads((folder / "eval_results.json").read_text())
-        metric = "eval_f1" if "eval_f1" in final else "eval_accuracy"
+        metric = next(name for name in ("eval_f1", "eval_accuracy", "eval_spearman") if name in final)
         state = json.loads((folder / "trainer_state.json").read_text())
         history = [(entry["step"], entry[metric]) for entry in state["log_history"] if metric in entry]
         history.append((state["global_step"], final[metric]))

@@ -26,6 +26,7 @@ _MODULE_OF = {
     "Scorer": ".inference.scorer",
     "convert": ".conversion",
     "export": ".conversion.exporting",
+    "train": ".training.workflow",
     **{head.name: f".model.{head.file}" for head in HEADS},
 }
 
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .model.modeling_bilm import ElmoModel as ElmoModel
     from .model.scalar_mix import ScalarMix as ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer as ElmoTokenizer
+    from .training.workflow import train as train
 else:
     __all__ = sorted(_MODULE_OF)
     __getattr__, __dir__ = import_on_use(__name__, _MODULE_OF)

@@ -5,6 +5,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+_PART_OF_WORDS = "\u200c\u200d\u00a0\u202f"  # the joiners of Persian, Indic scripts and emoji, and no-break spaces
+
 
 def progress_bar(description: str, unit: str, *, show: bool = True, **options: Any) -> tqdm:
     return tqdm(desc=description, unit=unit, dynamic_ncols=True, disable=None if show else True, **options)
@@ -17,4 +19,4 @@ def say(message: str) -> None:
 
 def printable(text: str) -> str:
     """Control characters would spoil an SVG file, or act on a terminal."""
-    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+    return "".join(letter if letter.isprintable() or letter in _PART_OF_WORDS else "\ufffd" for letter in text)

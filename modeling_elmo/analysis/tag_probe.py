@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ..errors import ElmoError
 from ..progress import progress_bar
-from ..readers.columns import TaggedSentence
+from ..readers.tagged import TaggedSentence
 from .encoders import Encoder
 
 _MOST_ITERATIONS = 200

@@ -4,14 +4,16 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from ..exit_status import exit_status
-from . import convert, embed, export, info, neighbors, perplexity, predict, pretrain, probe, weights
+from . import convert, embed, evaluate, export, info, neighbors, perplexity, predict, pretrain, probe, train, weights
 
-_COMMANDS = (embed, convert, export, info, pretrain, perplexity, predict, neighbors, probe, weights)
+_COMMANDS = (embed, train, evaluate, predict, convert, export, info, pretrain, perplexity, neighbors, probe, weights)
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="elmo", description="Deep contextualised word representations.")
+    parser.add_argument("--version", action="version", version=f"modeling-elmo {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         command = commands.add_parser(

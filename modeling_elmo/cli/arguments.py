@@ -13,6 +13,10 @@ def add_device(parser: ArgumentParser) -> None:
     parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU if there is one)")
 
 
+def add_precision(parser: ArgumentParser) -> None:
+    parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16, float16 or int8")
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import tee
 
-from .arguments import add_model, add_text_options, as_sentences, layer_choice
+from .arguments import add_model, add_precision, add_text_options, as_sentences, layer_choice
 
 EXAMPLES = """\
   elmo embed sentences.txt vectors.h5 --layers all
@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("--layers", default="average", metavar="all|top|average|learned|N", help="default: average")
     parser.add_argument("--pooling", choices=["mean", "max"], help="give one vector for each sentence")
-    parser.add_argument("--precision", default="float32", help="float32 (the default), bfloat16, float16 or int8")
+    add_precision(parser)
     parser.add_argument("--forget-sentences", action="store_true", help="leave sentence_to_index out of an HDF5 file")
     add_text_options(parser)
 

@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     from ..model.embedding_block import ElmoEmbeddingBlock
     from ..storage.cards import describe
     from ..storage.loading import load_as_saved
-    from .tables import print_table
+    from ..text.aligned import print_table
 
     model, tokenizer = load_as_saved(args.model)
     fields = describe(model) | {"splitter": tokenizer.splitter, "format_version": model.config.format_version}

@@ -54,7 +54,7 @@ def run(args: Namespace) -> None:
 
 def _print(result: dict[str, Any]) -> None:
     from ..analysis.neighbors import excerpt
-    from .tables import print_table
+    from ..text.aligned import print_table
 
     words = [[f"{item['similarity']:.2f}", f"{item['word']:.30}"] for item in result["without_context"]]
     uses = [[f"{use['similarity']:.2f}", excerpt(use)] for use in result["in_context"]]

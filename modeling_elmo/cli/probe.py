@@ -65,7 +65,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..analysis.pictures import draw_probe
     from ..files.figures import open_figure
-    from .tables import print_table
+    from ..text.aligned import print_table
 
     probe = _PROBES[args.probe]
     with open_figure(args.plot, inputs=[args.train, args.test]) as figure:
@@ -87,7 +87,7 @@ def run(args: Namespace) -> None:
 def _tags(args: Namespace) -> dict[str, Any]:
     from ..analysis.encoders import open_encoder
     from ..analysis.tag_probe import probe_tags
-    from ..readers.columns import read_tagged
+    from ..readers.tagged import read_tagged
 
     splits = [read_tagged(path, tag_column=args.tag_column, encoding=args.encoding) for path in (args.train, args.test)]
     return probe_tags(open_encoder(args.model, args.device), *splits)

@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
     from ..analysis.pictures import draw_mixes
     from ..errors import ElmoError
     from ..files.figures import open_figure
-    from .tables import print_table
+    from ..text.aligned import print_table
 
     if not (paths := args.models + args.model):
         raise ElmoError("Name at least one trained model, as in: elmo weights my-tagger")

@@ -12,7 +12,7 @@ from ..errors import ElmoError
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder, and have it to oneself. The system lifts the lock of a run that is killed."""
-    file = folder / ".lock"
+    file, is_new = folder / ".lock", not folder.exists()
     lock = FileLock(file, timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -27,3 +27,6 @@ def locked(folder: Path) -> Iterator[None]:
         with suppress(OSError):  # Windows deletes no open file; there, releasing the lock does
             file.unlink()
         lock.release()
+        if is_new:
+            with suppress(OSError):  # which leaves any folder that the run has written to
+                folder.rmdir()

@@ -29,6 +29,7 @@ _DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
+_COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _NOT_TEXT = {b"PK\x03\x04": "a zip archive or an Office document", b"%PDF-": "a PDF", b"\x89HDF": "an HDF5 file"}
 _BYTE_ORDER_MARKS = {  # UTF-32's begins with UTF-16's, so it is tried first
     codecs.BOM_UTF32_LE: "utf-32",
@@ -45,6 +46,12 @@ codecs.register_error("elmo-mark", lambda error: (_UNDECODABLE, getattr(error, "
 
 def name_of(path: StrPath) -> str:
     return "standard input" if path == STANDARD_STREAM else str(path)
+
+
+def suffix_of(path: StrPath) -> str:
+    """The file's extension in lower case, under that of any compression: ".csv" for data.CSV.gz."""
+    name = Path(Path(path).name.lower())
+    return (Path(name.stem) if name.suffix in _COMPRESSION_SUFFIXES else name).suffix
 
 
 def read_lines(

@@ -1,176 +1,119 @@
 """One way to ask any task model about raw text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate, groupby, islice
 from typing import Any, Self
 
-import numpy as np
 import torch
 
-from ..backends.devices import choose_device, evaluating
+from ..backends import choose_backend
+from ..backends.devices import choose_device
 from ..errors import ElmoError
 from ..files.reading import StrPath
-from ..model.modeling_answering import ElmoForQuestionAnswering
-from ..model.modeling_bilm import IGNORED
-from ..model.modeling_classification import ElmoForSequenceClassification
-from ..model.modeling_coreference import ElmoForCoreference
-from ..model.modeling_roles import ElmoForSemanticRoleLabeling
-from ..model.modeling_tagging import ElmoForTokenClassification
+from ..model.heads import head_of
 from ..model.tokenization_elmo import ElmoTokenizer
+from ..storage.classes import own_tokenizer, private_copy
 from ..storage.loading import load_as_saved
+from ..storage.locations import locate
+from ..tasks.task import Result, Task, task_named
 from ..text.batching import by_budget
-from ..text.features import Features, collate, encode_rows
-from ..text.passages import best_answer, passage_windows
 from ..text.sentences import check_sentences
-from ..text.split_text import Text
-from ..text.tag_schemes import is_span_scheme, spans_of
+from ..text.split_text import Text, text_of_words
+from .inputs import Input, texts_of
+from .runner import Runner
 
-Input = str | tuple[str, ...] | Mapping[str, Any]
-Result = dict[str, Any]
-
-_KEYS = (
-    ("question", "context"),
-    ("text", "text_pair"),
-    ("premise", "hypothesis"),
-    ("sentence1", "sentence2"),
-    ("text",),
-    ("sentence",),
-)
-_READ_AHEAD_WORDS, _BATCH_POSITIONS = 16384, 4096
+_READ_AHEAD_WORDS = 16384  # sorted by length among themselves
 
 
 class Predictor:
-    """Gives a dictionary for each input, as docs/fine-tuning.md lists them. Offsets count the input's characters."""
+    """Gives a dictionary for each input, as docs/predicting.md lists them. Offsets count the input's characters.
 
-    def __init__(self, model: Any, tokenizer: ElmoTokenizer) -> None:
-        tasks = {
-            ElmoForTokenClassification: self._tag,
-            ElmoForSequenceClassification: self._classify,
-            ElmoForQuestionAnswering: self._answer,
-            ElmoForSemanticRoleLabeling: self._find_roles,
-            ElmoForCoreference: self._resolve,
-        }
-        task = next((task for kind, task in tasks.items() if isinstance(model, kind)), None)
-        if task is None:
-            raise ElmoError(
-                f"The model is an {type(model).__name__}, with no task head. The scripts in examples/ train one."
-            )
-        self.model, self.tokenizer, self._task = model, tokenizer, task
-        self._is_classifier = isinstance(model, ElmoForSequenceClassification)
-        self._needs_pairs = isinstance(model, ElmoForQuestionAnswering) or (
-            self._is_classifier and model.config.classifier == "esim"
-        )
+    Args:
+        model: Any of the task heads, or a subclass of one.
+        tokenizer: The one that was saved with it.
+        precision: As for `Embedder`. In "float32" the model itself is used; in any other, a copy of it.
+
+    Raises:
+        ElmoError: If the model has no task head, or the precision cannot be used.
+
+    Example:
+        >>> from modeling_elmo import ElmoConfig, ElmoForTokenClassification
+        >>> tagger = ElmoForTokenClassification(ElmoConfig.from_preset("mini", id2label={0: "O", 1: "B-PER"}))
+        >>> Predictor(tagger, ElmoTokenizer())("Ann left.")["offsets"]
+        [(0, 3), (4, 8), (8, 9)]
+    """
+
+    def __init__(self, model: Any, tokenizer: ElmoTokenizer, *, precision: str = "float32") -> None:
+        self.model, self.tokenizer = model, own_tokenizer(tokenizer)
+        self._task_name = task_name_of(model)
+        self._backend, self._copy = choose_backend(precision), None
+        if precision != "float32":
+            self._copy = private_copy(model)
+            self._backend.prepare(self._copy, model.device)
 
     @classmethod
-    def from_pretrained(cls, path: StrPath, *, device: str | torch.device | None = None) -> Self:
-        model, tokenizer = load_as_saved(path)
-        return cls(torch.nn.Module.to(model, choose_device(device)), tokenizer)
+    def from_pretrained(
+        cls,
+        path: StrPath,
+        *,
+        device: str | torch.device | None = None,
+        precision: str = "float32",
+        revision: str | None = None,
+        token: str | bool | None = None,
+        subfolder: str | None = None,
+    ) -> Self:
+        """Load a trained task model.
+
+        Args:
+            path: A model folder, or a name on the Hub.
+            device, precision, revision, token, subfolder: As for `Embedder.from_pretrained`.
+
+        Raises:
+            ElmoError: If the model is missing or damaged, or has no task head.
+        """
+        model, tokenizer = load_as_saved(locate(path, revision, token, subfolder))
+        model = torch.nn.Module.to(model, choose_device(device))
+        if precision == "float32":  # a subclass's constructor may take no precision
+            return cls(model, tokenizer)
+        return cls(model, tokenizer, precision=precision)
 
     def __call__(self, item: Input, *, pretokenized: bool = False) -> Result:
-        """The result for one input: a string, a tuple of two, or a mapping such as {"question": …, "context": …}."""
+        """The result for one input.
+
+        Args:
+            item: A text, a tuple of two, or a mapping such as {"question": …, "context": …}. A text is a string or a
+                list of words, whose offsets count as if they had a space between each two.
+            pretokenized: Split strings at whitespace only.
+
+        Raises:
+            ElmoError: If the input has another form, or not the number of texts that the model reads.
+        """
         return next(self.stream([item], pretokenized=pretokenized))
 
     def stream(self, items: Iterable[Input], *, pretokenized: bool = False) -> Iterator[Result]:
-        """The results for many inputs, in order. It batches by itself. `pretokenized` splits at whitespace only."""
+        """The results for many inputs, in order and in bounded memory. It batches by itself."""
         if isinstance(items, str | Mapping):
             raise TypeError("stream takes a list of inputs. For one, call the predictor itself.")
         check_sentences(items)
-        texts = ([Text.of(string, self.tokenizer, pretokenized) for string in self._strings(item)] for item in items)
-        groups = by_budget(texts, _READ_AHEAD_WORDS, lambda parts: sum(len(text.words) + 2 for text in parts))
-        return (result for group in groups for result in self._task(group))
+        task, run = task_and_runner(self)
 
-    def _strings(self, item: Input) -> tuple[str, ...]:
-        strings: Any = (item,) if isinstance(item, str) else item
-        if isinstance(item, Mapping):
-            keys = next((keys for keys in _KEYS if all(key in item for key in keys)), None)
-            if keys is None:
-                raise ElmoError(f"An input needs the keys {'; or '.join(map(' and '.join, _KEYS))}.")
-            strings = tuple(item[key] for key in keys)
-        if not isinstance(strings, tuple) or not all(isinstance(string, str) for string in strings):
-            raise ElmoError(f"An input is a string, a tuple of two, or a mapping of strings, but got {item!r:.80}.")
-        if len(strings) not in ((2,) if self._needs_pairs else (1, 2) if self._is_classifier else (1,)):
-            wanted = "two texts, the question or premise first" if self._needs_pairs else "one text"
-            raise ElmoError(f"This model reads {wanted}, but got {len(strings)}.")
-        return strings
+        def split(item: Input) -> list[Text]:
+            return [
+                Text.of(text, self.tokenizer, pretokenized) if isinstance(text, str) else text_of_words(text)
+                for text in texts_of(item, task.text_counts, self._task_name == "qa")
+            ]
 
-    @torch.no_grad()
-    def _run(self, rows: list[Features], *fields: str) -> list[list[np.ndarray]]:
-        """These fields of the model's output, for each row."""
-        order, results = sorted(range(len(rows)), key=lambda i: -len(rows[i]["input_ids"])), {}
-        with evaluating(self.model):
-            while order:
-                size = max(1, _BATCH_POSITIONS // len(rows[order[0]]["input_ids"]))
-                batch, order = order[:size], order[size:]
-                inputs = {key: value.to(self.model.device) for key, value in collate([rows[i] for i in batch]).items()}
-                output = self.model(**inputs, return_dict=True)
-                for i, *values in zip(batch, *(output[field].cpu().numpy() for field in fields), strict=True):
-                    results[i] = values
-        return [results[i] for i in range(len(rows))]
-
-    def _tags(self, logits: np.ndarray, words: int) -> list[str]:
-        names = self.model.config.label_names
-        return [names[number] for number in logits[1 : words + 1].argmax(1)]
-
-    def _tag(self, group: list[list[Text]]) -> Iterator[Result]:
-        rows = encode_rows(self.tokenizer, [[text.words] for (text,) in group])
-        for (text,), (logits,) in zip(group, self._run(rows, "logits"), strict=True):
-            tags = self._tags(logits, len(text.words))
-            result: Result = {"words": text.words, "offsets": text.offsets, "tags": tags}
-            if is_span_scheme(self.model.config.label_names):
-                result["entities"] = [{"label": label, **text.span(*ends)} for label, *ends in spans_of(tags)]
-            yield result
-
-    def _classify(self, group: list[list[Text]]) -> Iterator[Result]:
-        rows = encode_rows(self.tokenizer, [[text.words for text in texts] for texts in group])
-        names, kind = self.model.config.label_names, self.model.config.problem_type
-        for (logits,) in self._run(rows, "logits"):
-            scores = torch.from_numpy(logits)
-            if kind == "multi_label_classification":
-                result: Result = {"labels": [name for name, logit in zip(names, logits, strict=True) if logit > 0]}
-                scores = scores.sigmoid()
-            elif kind == "regression" or len(names) == 1:
-                result = {}
-            else:
-                result, scores = {"label": names[logits.argmax()]}, scores.softmax(0)
-            yield result | {"scores": dict(zip(names, scores.tolist(), strict=True))}
-
-    def _answer(self, group: list[list[Text]]) -> Iterator[Result]:
-        windows = [passage_windows(question, passage) for question, passage in group]
-        rows = encode_rows(self.tokenizer, [window.sentences for some in windows for window in some])
-        logits = iter(self._run(rows, "start_logits", "end_logits"))
-        for (_, passage), some in zip(group, windows, strict=True):
-            read = zip(some, islice(logits, len(some)), strict=True)
-            yield best_answer(passage, [(window, starts, ends) for window, (starts, ends) in read])
-
-    def _find_roles(self, group: list[list[Text]]) -> Iterator[Result]:
-        sentences = [  # each with its text, and the word at which it starts there
-            (number, first, words)
-            for number, (text,) in enumerate(group)
-            for first, words in zip(accumulate(map(len, text.sentences()), initial=0), text.sentences(), strict=False)
-        ]
-        rows = encode_rows(self.tokenizer, [[words] for _, _, words in sentences])
-        found = [
-            (sentence, position, row | {"predicate_mask": np.arange(len(row["input_ids"])) == position})
-            for sentence, row, (logits,) in zip(sentences, rows, self._run(rows, "predicate_logits"), strict=True)
-            for position in np.flatnonzero(logits > 0).tolist()
-        ]
-        frames: list[list[Result]] = [[] for _ in group]
-        for ((number, first, words), position, _), (logits,) in zip(
-            found, self._run([row for _, _, row in found], "logits"), strict=True
-        ):
-            (text,), predicate = group[number], first + position - 1
-            spans = [span for span in spans_of(self._tags(logits, len(words))) if span[0] != "V"]
-            arguments = [{"label": label, **text.span(first + start, first + end)} for label, start, end in spans]
-            frames[number].append({"predicate": text.span(predicate, predicate), "arguments": arguments})
-        return ({"frames": some} for some in frames)
-
-    def _resolve(self, group: list[list[Text]]) -> Iterator[Result]:
-        rows = encode_rows(self.tokenizer, [text.sentences() for (text,) in group])
-        for (text,), (mentions,) in zip(group, self._run(rows, "mentions"), strict=True):
-            yield {"clusters": [[text.span(*mention) for mention in cluster] for cluster in clusters_of(mentions)]}
+        groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
+        return (result for group in groups for result in task.predict(group, run))
 
 
-def clusters_of(mentions: np.ndarray) -> list[list[tuple[int, int]]]:
-    """A row of `ElmoForCoreference`'s mentions, as lists of (first word, last word)."""
-    found = sorted((cluster, first, last) for first, last, cluster in mentions.tolist() if cluster != IGNORED)
-    return [[(first, last) for _, first, last in some] for _, some in groupby(found, lambda mention: mention[0])]
+def task_name_of(model: Any) -> str:
+    head = head_of(model)
+    if head is None or not head.tasks:
+        raise ElmoError(f"The model is an {type(model).__name__}, with no task head. `elmo train` trains one.")
+    return head.tasks[0]
+
+
+def task_and_runner(predictor: Predictor) -> tuple[Task[Any], Runner]:
+    """Made anew for each use, since the model's owner may have changed its labels."""
+    task = task_named(predictor._task_name)(predictor.model.config, predictor.tokenizer)
+    return task, Runner(predictor.model if predictor._copy is None else predictor._copy, predictor._backend)

@@ -1,83 +1,53 @@
-"""Read tagged sentences from CoNLL columns and CoNLL-U."""
+"""The lines of a file that has a word a line, as CoNLL's do: split into cells, sentences and documents."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import ElmoError
-from ..files.reading import StrPath, name_of, read_lines
-from ..text.tag_schemes import is_span_scheme, to_iob2
+from .delimited import unquoted
 
-_CONLLU_ID = re.compile(r"\d+([-.]\d+)?")
-_CONLLU_COLUMNS, _CONLLU_WORD, _CONLLU_TAG = 10, 1, 3
+DOCUMENT_START = "-DOCSTART-"
 
-
-class TaggedSentence(NamedTuple):
-    words: list[str]
-    tags: list[str]
+_NEW_DOCUMENT = re.compile(rf"{DOCUMENT_START}|# ?newdoc\b|#begin document")
+_DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
+_QUOTED_QUOTE = '""""'  # as a spreadsheet saves the word "
 
 
-class _Row(NamedTuple):
-    number: int
+class Line(NamedTuple):
+    number: int  # from 1
     text: str
     cells: list[str]
 
-
-def read_tagged(path: StrPath, *, tag_column: int | None = None, encoding: str | None = None) -> list[TaggedSentence]:
-    """The sentences of a file with a word a line and blank lines between them. Span tags come out as IOB2.
-
-    The word is in the first column and the tag in the last; in CoNLL-U they are FORM and UPOS.
-    `tag_column` names another, counted from 0.
-    """
-    name = name_of(path)
-    blocks = list(_blocks(path, encoding))
-    sure = [row for block in blocks for row in block if not row.text.startswith("#")]
-    if not sure:
-        raise ElmoError(f"{name} has no tagged words.")
-    width = len(sure[0].cells)
-    is_conllu = width == _CONLLU_COLUMNS and bool(_CONLLU_ID.fullmatch(sure[0].cells[0]))
-    word_column, usual = (_CONLLU_WORD, _CONLLU_TAG) if is_conllu else (0, -1)
-    column = usual if tag_column is None else tag_column
-    if width < 2 or not -width <= column < width:
-        raise ElmoError(f"{name}, line {sure[0].number} has no tag column. Separate columns with tabs or spaces.")
-    for row in sure:
-        if len(row.cells) != width:
-            raise ElmoError(
-                f"{name}, line {row.number} has {len(row.cells)} columns, but line {sure[0].number} has {width}: "
-                f"{row.text!r:.60}. Each line needs a word and its tag; a note must start with #."
-            )
-    known_tags = {row.cells[column] for row in sure}
-    has_spans = _check_scheme(name, [(row.number, row.cells[column]) for row in sure])
-
-    def is_word(row: _Row) -> bool:
-        if is_conllu:
-            return row.cells[0].isdecimal()  # not a comment, a range or an empty node
-        if not row.text.startswith("#"):
-            return True
-        # "#" is a word, and so is a hashtag, if the line looks like the others.
-        if len(row.cells) != width:
-            return False
-        tag = row.cells[column]
-        return tag in known_tags or (is_span_scheme([tag]) if has_spans else not tag.islower())
-
-    sentences = []
-    for block in blocks:
-        if rows := [row.cells for row in block if is_word(row)]:
-            tags = [cells[column] for cells in rows]
-            sentences.append(
-                TaggedSentence([cells[word_column] for cells in rows], to_iob2(tags) if has_spans else tags)
-            )
-    return sentences
+    @property
+    def may_be_note(self) -> bool:
+        return self.text.lstrip(" \t").startswith("#")
 
 
-def _blocks(path: StrPath, encoding: str | None) -> Iterator[list[_Row]]:
-    def is_break(line: tuple[int, str]) -> bool:
-        return not line[1].strip() or line[1].lstrip().startswith("-DOCSTART-")
+class Block(NamedTuple):
+    """The lines between two blank ones."""
 
-    for between, lines in groupby(enumerate(read_lines(path, encoding), 1), is_break):
-        if not between:
-            yield [_Row(number, line.lstrip(" \t"), _cells(line)) for number, line in lines]
+    document: int
+    lines: list[Line]
+
+
+def declared_columns(lines: list[str]) -> list[str] | None:
+    """The names in CoNLL-U Plus's first line."""
+    match = _DECLARED_COLUMNS.match(next((line for line in lines if line.strip()), ""))
+    return match[1].split() if match else None
+
+
+def blocks_of(lines: list[str]) -> Iterator[Block]:
+    is_quoted = any(line.startswith(_QUOTED_QUOTE + "\t") or f"\t{_QUOTED_QUOTE}\t" in line for line in lines)
+    is_quoted = is_quoted and not any('"' in _cells(line) for line in lines)
+    document, block = 0, []
+    for number, text in enumerate([*lines, ""], 1):
+        if text.strip() and not text.lstrip().startswith(DOCUMENT_START):
+            block.append(Line(number, text, [unquoted(cell) if is_quoted else cell for cell in _cells(text)]))
+        elif block:
+            yield Block(document, block)
+            block = []
+        document += bool(_NEW_DOCUMENT.match(text.lstrip()))
 
 
 def _cells(line: str) -> list[str]:
@@ -86,10 +56,13 @@ def _cells(line: str) -> list[str]:
     return re.split(r" *\t[ \t]*" if "\t" in line else " +", line)
 
 
-def _check_scheme(name: str, tags: list[tuple[int, str]]) -> bool:
-    """Whether the tags mark spans. One mistyped tag must not turn entities into parts of speech."""
-    odd = [(number, tag) for number, tag in tags if not is_span_scheme([tag])]
-    if odd and len(odd) < len(tags) / 2 and any(tag.startswith(("B-", "I-")) for _, tag in tags):
-        number, tag = odd[0]
-        raise ElmoError(f"{name}, line {number} has the tag {tag!r}, where the others are like O, B-PER and I-PER.")
-    return not odd
+def with_cells(line: str, cells: list[str]) -> str:
+    """The line with more cells at its end."""
+    separator = "\t" if "\t" in line.strip(" \t") or " " not in line.strip(" ") else " "
+    return separator.join([line.rstrip(" \t"), *cells])
+
+
+def write_lines(path: Path, lines: list[str], changed: Mapping[int, str]) -> None:
+    """Write the lines, of which some, counted from 1, are replaced."""
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(changed.get(number, line) + "\n" for number, line in enumerate(lines, 1))

@@ -2,11 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import ElmoError
 from ..files.reading import StrPath, name_of, read_lines
+from ..text.tag_schemes import spans_of
+from .columns import write_lines
+from .labelled_file import LabelledFile
 from .treebank import as_in_raw_text
 
 _NUMBER, _WORD = 2, 3
@@ -20,17 +24,22 @@ class Frame(NamedTuple):
 
 
 class RoleSentence(NamedTuple):
+    """An example for a role labeller: a sentence, and for each predicate its word's number and its IOB2 tags."""
+
     words: list[str]
     frames: list[Frame]
 
 
 class CoreferenceDocument(NamedTuple):
+    """An example for coreference. A mention is its first and last word, counted through the document."""
+
     sentences: list[list[str]]
-    clusters: list[list[tuple[int, int]]]  # each mention's first and last word, counted through the document
+    clusters: list[list[tuple[int, int]]]
 
 
 class _Sentence(NamedTuple):
     document: int
+    first_line: int
     place: str
     rows: list[list[str]]
 
@@ -40,17 +49,53 @@ class _Sentence(NamedTuple):
 
 
 def read_roles(path: StrPath, *, encoding: str | None = None) -> list[RoleSentence]:
-    """Each sentence with its predicates' arguments. A predicate's column is any that has a `(V*`."""
-    sentences = []
-    for sentence in _sentences(path, encoding):
+    """Read each sentence with its predicates' arguments. A predicate's column is any that has a `(V*`.
+
+    Raises:
+        ElmoError: If the file has no predicate, or a line that is missing or has brackets that don't match.
+    """
+    return open_roles(path, encoding).examples
+
+
+def open_roles(path: StrPath, encoding: str | None = None) -> LabelledFile[RoleSentence]:
+    name, lines = name_of(path), list(read_lines(path, encoding))
+    sentences, examples = list(_sentences(lines, name)), []
+    for sentence in sentences:
         if len({len(cells) for cells in sentence.rows}) > 1:
             raise ElmoError(f"{sentence.place} has rows with different numbers of columns.")
-        columns = list(zip(*sentence.rows, strict=True))[_WORD + 1 :]
-        frames = [_frame(column, sentence.place) for column in columns if any("(V*" in cell for cell in column)]
-        sentences.append(RoleSentence(sentence.words, frames))
-    if not any(sentence.frames for sentence in sentences):
-        raise ElmoError(f"{name_of(path)} has no predicates: no column has a (V*.")
-    return sentences
+        frames = [_frame(column, sentence.place) for column in _role_columns(sentence).values()]
+        examples.append(RoleSentence(sentence.words, frames))
+    if not any(example.frames for example in examples):
+        raise ElmoError(f"{name} has no predicates: no column has a (V*.")
+
+    def write(path: Path, predictions: Sequence[list[Frame]]) -> None:
+        changed: dict[int, str] = {}
+        for sentence, frames in zip(sentences, predictions, strict=True):
+            rows = [list(cells) for cells in sentence.rows]
+            for place, frame in zip(_role_columns(sentence), frames, strict=True):
+                for cells, cell in zip(rows, _role_cells(frame), strict=True):
+                    cells[place] = cell
+            changed.update(enumerate(map("\t".join, rows), sentence.first_line))
+        write_lines(path, lines, changed)
+
+    documents = [sentence.document for sentence in sentences]
+    return LabelledFile(name, examples, "CoNLL-2012's columns, with one for each predicate", ".conll", write, documents)
+
+
+def _role_columns(sentence: _Sentence) -> dict[int, tuple[str, ...]]:
+    columns = list(enumerate(zip(*sentence.rows, strict=True)))[_WORD + 1 :]
+    return {place: column for place, column in columns if any("(V*" in cell for cell in column)}
+
+
+def _role_cells(frame: Frame) -> list[str]:
+    """The predicate was given, so it is the one V, whatever the model made of it."""
+    tags = ["O" if tag[2:] == "V" else tag for tag in frame.tags]
+    tags[frame.predicate] = "B-V"
+    cells = ["*"] * len(tags)
+    for label, first, last in spans_of(tags):
+        cells[first] = f"({label}*"
+        cells[last] += ")"
+    return cells
 
 
 def _frame(column: tuple[str, ...], place: str) -> Frame:
@@ -72,14 +117,48 @@ def _frame(column: tuple[str, ...], place: str) -> Frame:
 
 
 def read_coreference(path: StrPath, *, encoding: str | None = None) -> list[CoreferenceDocument]:
-    """Each document with its clusters, which the last column marks as in `(1|(0)`."""
-    by_document = defaultdict(list)
-    for sentence in _sentences(path, encoding):
+    """Read each document with its clusters, which the last column marks as in `(1|(0)`.
+
+    Raises:
+        ElmoError: If the file has no mention, or a line that is missing or has brackets that don't match.
+    """
+    return open_coreference(path, encoding).examples
+
+
+def open_coreference(
+    path: StrPath, encoding: str | None = None, labels_optional: bool = False
+) -> LabelledFile[CoreferenceDocument]:
+    name, lines, by_document = name_of(path), list(read_lines(path, encoding)), defaultdict(list)
+    for sentence in _sentences(lines, name):
         by_document[sentence.document].append(sentence)
     documents = [CoreferenceDocument([s.words for s in some], _clusters(some)) for some in by_document.values()]
-    if not any(document.clusters for document in documents):
-        raise ElmoError(f"{name_of(path)} has no mentions in its last column.")
-    return documents
+    has_labels = any(document.clusters for document in documents)
+    if not (has_labels or (labels_optional and documents)):
+        raise ElmoError(f"{name} has no mentions in its last column.")
+
+    def write(path: Path, predictions: Sequence[list[list[tuple[int, int]]]]) -> None:
+        changed = {}
+        for sentences, clusters in zip(by_document.values(), predictions, strict=True):
+            numbers = [sentence.first_line + i for sentence in sentences for i in range(len(sentence.rows))]
+            for number, cell in zip(numbers, _mention_cells(clusters, len(numbers)), strict=True):
+                # LitBank's last cell is empty, after a tab, where OntoNotes has a hyphen.
+                changed[number] = re.sub(r"[^ \t]+$", "", lines[number - 1].rstrip(" ")) + cell
+        write_lines(path, lines, changed)
+
+    layout = "CoNLL-2012's columns, with mentions in the last"
+    return LabelledFile(name, documents, layout, ".conll", write, has_labels=has_labels)
+
+
+def _mention_cells(clusters: list[list[tuple[int, int]]], words: int) -> list[str]:
+    """At each word, mentions close before others open, so that two of one cluster are never confused."""
+    closing: list[list[str]] = [[] for _ in range(words)]
+    opening: list[list[str]] = [[] for _ in range(words)]
+    for number, cluster in enumerate(clusters):
+        for first, last in cluster:
+            opening[first].append(f"({number})" if first == last else f"({number}")
+            if first < last:
+                closing[last].append(f"{number})")
+    return ["|".join(closes + opens) or "-" for closes, opens in zip(closing, opening, strict=True)]
 
 
 def _clusters(sentences: list[_Sentence]) -> list[list[tuple[int, int]]]:
@@ -105,11 +184,11 @@ def _clusters(sentences: list[_Sentence]) -> list[list[tuple[int, int]]]:
     return list(clusters.values())
 
 
-def _sentences(path: StrPath, encoding: str | None) -> Iterator[_Sentence]:
+def _sentences(lines: list[str], name: str) -> Iterator[_Sentence]:
     """A sentence ends at a blank line or a comment. A document starts at `#begin`, or with a new name."""
-    name, document, last_name = name_of(path), 0, None
+    document, last_name = 0, None
     sentence = None
-    for number, line in enumerate([*read_lines(path, encoding), ""], 1):
+    for number, line in enumerate([*lines, ""], 1):
         if not line.strip() or line.lstrip().startswith("#"):
             if sentence:
                 yield sentence
@@ -125,5 +204,5 @@ def _sentences(path: StrPath, encoding: str | None) -> Iterator[_Sentence]:
             raise ElmoError(f"{name}, line {number} has word number {cells[_NUMBER]}, out of turn. Is a line missing?")
         if sentence is None:
             document, last_name = document + (cells[0] != last_name), cells[0]
-            sentence = _Sentence(document, f"{name}: the sentence at line {number}", [])
+            sentence = _Sentence(document, number, f"{name}: the sentence at line {number}", [])
         sentence.rows.append(cells)

@@ -1,109 +1,189 @@
-"""Rows with named columns: CSV with any usual separator, or JSON Lines."""
+"""Rows with columns: CSV with any usual separator, JSON Lines, a JSON array, or Parquet."""
 
 import csv
+import json
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..errors import ElmoError
-from ..files.reading import MAX_LINE_CHARACTERS, is_json_object, parse_json
+from ..files.reading import StrPath, is_json_object, name_of, parse_json, suffix_of
+from .delimited import SEPARATORS, split_line, split_rows
+from .records import is_parquet, json_lines, parquet_records
+from .table_columns import (
+    Choice,
+    Column,
+    MissingColumnsError,
+    find_columns,
+    find_header,
+    lacks_columns,
+    looks_like_header,
+    plain_name,
+    plainest,
+)
 
-Wanted = Mapping[str, Sequence[str]]  # the flag that names a column, and the names that it may have
-
-_SEPARATORS = "\t,;"
-_MOST_LINES_ABOVE_HEADER = 20
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-
-
-def read_table(lines: list[str], name: str, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and wanted cells, as text. Names match in any letter case, and empty rows are skipped."""
-    first = next((line.lstrip() for line in lines if line.strip()), None)
-    if first is None:
-        raise ElmoError(f"{name} is empty.")
-    if is_json_object(first):
-        objects = ((n, parse_json(line, f"{name}, line {n}")) for n, line in enumerate(lines, 1) if line.strip())
-        return ((n, _of_object(item, f"{name}, line {n}", wanted)) for n, item in objects)
-    if re.match(r'\{\s*("|$)|\[\s*(\{|$)', first):
-        raise ElmoError(f"{name} is JSON, but not JSON Lines, or its first line is damaged. Write an object a line.")
-    return _of_csv(lines, name, wanted)
+_MISSING_CELLS = ("", "#N/A")  # "NA" and "null" may well be text
+_STARTS_LIKE_JSON = re.compile(r'\{\s*("|$)|\[\s*(\{|$)')
 
 
-def _plain(name: str) -> str:
-    return "_".join(name.casefold().split())
+class Row(NamedTuple):
+    place: str  # "line 3" or "record 3"
+    record: dict[str, Any]  # all of it, by the columns' names
+    values: list[Any]  # of the wanted columns; None where one is missing
+    problem: str | None = None  # why it cannot be read
+    follows_blank: bool = False
 
 
-def _find(header: Sequence[str], wanted: Wanted) -> list[int] | None:
-    names = list(map(_plain, header))
-    found = [[names.index(name) for name in map(_plain, some) if name in names] for some in wanted.values()]
-    return [columns[0] for columns in found] if all(found) else None
+@dataclass
+class Table:
+    """
+    Attributes:
+        format: ".csv", ".tsv", ".jsonl", ".json" or ".parquet".
+        choice, columns: The first choice that the table has, and its names there. Without a header, those are numbers.
+        rows: Can be gone through once.
+    """
 
+    format: str
+    choice: Choice
+    columns: list[str]
+    rows: Iterable[Row]
+    separator: str = ","
+    has_header: bool = True
 
-def _missing(place: str, found: str, wanted: Wanted) -> ElmoError:
-    usual, flags = ", ".join(names[0] for names in wanted.values()), ", ".join(wanted)
-    return ElmoError(f"{place} lacks one of the columns {usual}: it has {found:.100}. Name yours with {flags}.")
+    def __str__(self) -> str:
+        kinds = {".jsonl": "JSON Lines", ".json": "a JSON array", ".parquet": "Parquet"}
+        header = "" if self.has_header else " and no header"
+        return kinds.get(self.format) or f"a table with {SEPARATORS[self.separator]}{header}"
 
+    def write(self, path: Path, records: list[dict[str, Any]]) -> None:
+        """Write these records in the table's format."""
+        if self.format == ".parquet":
+            import pyarrow.parquet
 
-def _of_object(item: Any, place: str, wanted: Wanted) -> list[str]:
-    if not isinstance(item, dict) or (columns := _find(list(item), wanted)) is None:
-        raise _missing(place, ", ".join(item) if isinstance(item, dict) else "no object", wanted)
-    values = [list(item.values())[column] for column in columns]
-    if any(isinstance(value, list | dict) for value in values):
-        raise ElmoError(f"{place} has a list or an object where a text or a label should be.")
-    return ["" if value is None else str(value) for value in values]
-
-
-def _of_csv(lines: list[str], name: str, wanted: Wanted) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
-    for above, line in enumerate(lines[: _MOST_LINES_ABOVE_HEADER + 1]):
-        for separator in _SEPARATORS:
-            header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if (columns := _find(header, wanted)) is None:
-                continue
-            names = list(map(_plain, header))
-            if repeated := [header[column] for column in columns if names.count(names[column]) > 1]:
-                raise ElmoError(f"{name}, line {above + 1} has two columns named {repeated[0]}. Rename one.")
-            for number, cells in _rows(lines, above + 1, separator, len(header), name):
-                if not "".join(cells).strip() or cells == header:  # joined files repeat their header
-                    continue
-                if len(cells) <= max(columns) or "".join(cells[len(header) :]).strip():
-                    raise ElmoError(
-                        f"{name}, line {number} has {len(cells)} cells, but the header has {len(header)}. "
-                        f"A cell that holds {separator!r} must be in double quotes."
-                    )
-                yield number, [cells[column] for column in columns]
+            pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), path)
             return
-    raise _missing(name, next(line for line in lines if line.strip()), wanted)
+        with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            if self.format in (".json", ".jsonl"):
+                texts = [json.dumps(_without_nan(record), ensure_ascii=False) for record in records]
+                file.write("[\n" + ",\n".join(texts) + "\n]\n" if self.format == ".json" else "\n".join([*texts, ""]))
+                return
+            header = list(dict.fromkeys(chain.from_iterable(records)))
+            writer = csv.DictWriter(file, header, delimiter=self.separator, lineterminator="\n")
+            if self.has_header:
+                writer.writeheader()
+            writer.writerows(records)
 
 
-def _rows(lines: list[str], skip: int, separator: str, width: int, name: str) -> list[tuple[int, list[str]]]:
-    """Many tab-separated data sets quote nothing, and have texts that begin with a quotation mark."""
-    if separator != "\t" or any(line.count("\t") != width - 1 for line in lines[skip:] if line.strip()):
-        return list(_quoted_rows(lines, skip, separator, name))
-    try:
-        rows = list(_quoted_rows(lines, skip, separator, name))
-    except ElmoError:
-        rows = []
-    broken = [number for number, cells in rows if "\n" in "".join(cells)]
-    if broken and all(len(cells) in (0, width) for _, cells in rows):
+def starts_like_json(line: str) -> bool:
+    return bool(_STARTS_LIKE_JSON.match(line.lstrip()))
+
+
+def open_table(path: StrPath, lines: Iterable[str], choices: Sequence[Choice], *, is_json: bool = False) -> Table:
+    """The table that these lines of the file hold. Names match in any letter case, and blank rows are left out.
+
+    Args:
+        choices: The sets of columns that would do, the best first.
+        is_json: The file is JSON, whatever its name says.
+
+    Raises:
+        MissingColumnsError: If it has none of the choices.
+    """
+    name = name_of(path)
+    if is_parquet(path):
+        return _of_records(".parquet", parquet_records(path), name, choices)
+    lines, above = iter(lines), []
+    for line in lines:
+        above.append(line)
+        if line.strip():
+            break
+    else:
+        raise ElmoError(f"{name} is empty.")
+    first, lines = above[-1], chain(above, lines)
+
+    if is_json_object(first):
+        return _of_records(".jsonl", json_lines(lines), name, choices)
+    if not (is_json or starts_like_json(first)):
+        return _of_delimited(list(lines), name, choices)
+    if not (is_json or suffix_of(path) == ".json"):
         raise ElmoError(
-            f"{name}, line {broken[0]} may open a quoted cell of several lines, or have a quotation mark as text. "
-            "Save the table with commas between its cells, or as JSON Lines."
+            f"{name} is JSON, but not JSON Lines, or its first line is damaged. Write an object a line or, if the "
+            "file is one array of objects, end its name in .json."
         )
-    return [(number, list(map(_unquoted, line.split("\t")))) for number, line in enumerate(lines[skip:], skip + 1)]
+    content = parse_json("\n".join(lines), name)
+    items = enumerate(content if isinstance(content, list) else [content], 1)
+    return _of_records(".json", ((f"record {number}", item) for number, item in items), name, choices)
 
 
-def _unquoted(cell: str) -> str:
-    return quoted[1].replace('""', '"') if (quoted := _QUOTED.fullmatch(cell)) else cell
+def is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and not math.isfinite(value))
 
 
-def _quoted_rows(lines: list[str], skip: int, separator: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader((line + "\n" for line in lines[skip:]), delimiter=separator, skipinitialspace=True, strict=True)
-    number = skip + 1
-    try:
-        for row in reader:
-            yield number, row
-            number = skip + reader.line_num + 1
-    except csv.Error as error:
-        raise ElmoError(
-            f'{name}, line {number} has a broken quoted cell ({error}). Inside one, write " as "".'
-        ) from error
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_without_nan, value))
+    return None if is_missing(value) else value
+
+
+def _of_records(kind: str, records: Iterator[tuple[str, Any]], name: str, choices: Sequence[Choice]) -> Table:
+    place, first = next(records, ("", None))
+    if not place:
+        raise ElmoError(f"{name} has no records.")
+    keys = list(first) if isinstance(first, dict) else []
+    choice = next((choice for choice in choices if find_columns(keys, choice)), None)
+    if choice is None:
+        raise MissingColumnsError(
+            f"{name}, {place} {lacks_columns(', '.join(keys) or 'no object', plainest(choices))}."
+        )
+    columns = [keys[place] for place in find_columns(keys, choice) or ()]
+
+    def row_of(place: str, record: Any) -> Row:
+        if isinstance(record, ElmoError):
+            return Row(place, {}, [], str(record).strip(" ."))
+        if not isinstance(record, dict):
+            return Row(place, {}, [], "is no JSON object")
+        # The key of the first record counts, wherever it stands in this one; or else another of the column's names.
+        named = [Column(wanted.flag, [key, *wanted.names]) for key, wanted in zip(columns, choice, strict=True)]
+        if (found := find_columns(list(record), named, by_position=False)) is None:
+            return Row(place, record, [], lacks_columns(", ".join(record), named))
+        values = list(record.values())
+        return Row(place, record, [None if is_missing(values[i]) else values[i] for i in found])
+
+    return Table(kind, choice, columns, (row_of(*item) for item in chain([(place, first)], records)))
+
+
+def _of_delimited(lines: list[str], name: str, choices: Sequence[Choice]) -> Table:
+    start, separator, choice, places = find_header(lines, name, choices)
+    header = split_line(lines[start], separator)
+    is_by_number = all(column.position is not None for column in choice)
+    if is_by_number:  # and not by name, though a cell of the data may read "1" too
+        places = [(column.position or 0) % len(header) for column in choice]
+    rows = split_rows(lines, start, separator, range(max(places) + 1, len(header) + 1), name)
+    has_header = not is_by_number or looks_like_header(header, [row.cells for row in rows[1:]], places)
+
+    plain = list(map(plain_name, header))
+    if has_header and (repeated := [header[i] for i in places if plain.count(plain[i]) > 1]):
+        raise ElmoError(f"{name}, line {start + 1} has two columns named {repeated[0]}. Rename one.")
+    keys = [key if has_header and header.count(key) == 1 else str(i) for i, key in enumerate(header)]
+
+    def read() -> Iterator[Row]:
+        follows_blank = False
+        for line, cells, problem in rows[has_header:]:
+            if not problem and (not "".join(cells).strip() or (has_header and cells == header)):
+                follows_blank = True  # joined files repeat their header
+                continue
+            if not problem and (len(cells) <= max(places) or "".join(cells[len(header) :]).strip()):
+                problem = f"has {len(cells)} cells, but line {start + 1} has {len(header)}"
+                if separator != "\t" and len(cells) > len(header):
+                    problem += f". A cell that holds {separator!r} must be in double quotes"
+            values = [] if problem else [None if cells[i].strip() in _MISSING_CELLS else cells[i] for i in places]
+            yield Row(f"line {line}", dict(zip(keys, cells, strict=False)), values, problem, follows_blank)
+            follows_blank = False
+
+    kind = ".tsv" if separator == "\t" else ".csv"
+    return Table(kind, choice, [keys[i] for i in places], read(), separator, has_header)

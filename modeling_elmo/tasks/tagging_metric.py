@@ -2,9 +2,8 @@
 
 import datasets
 import evaluate
-from seqeval import metrics
 
-from modeling_elmo.tasks import is_span_scheme
+from modeling_elmo.tasks.metrics import score_tags
 
 
 class Tagging(evaluate.Metric):
@@ -17,12 +16,4 @@ class Tagging(evaluate.Metric):
         )
 
     def _compute(self, predictions: list[list[str]], references: list[list[str]]) -> dict[str, float]:
-        scores = {"accuracy": metrics.accuracy_score(references, predictions)}
-        if is_span_scheme({tag for tags in (*references, *predictions) for tag in tags}):
-            for name, score in (
-                ("precision", metrics.precision_score),
-                ("recall", metrics.recall_score),
-                ("f1", metrics.f1_score),
-            ):
-                scores[name] = score(references, predictions, zero_division=0)
-        return {name: float(value) for name, value in scores.items()}
+        return score_tags(predictions, references)

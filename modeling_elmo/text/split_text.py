@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -11,12 +12,15 @@ _STOPS, _CLOSERS = set(".!?。！？"), set("\"')]»」")
 
 
 class Text(NamedTuple):
+    """A string with its words, and each word's (start, end) in it."""
+
     string: str
     words: list[str]
     offsets: list[tuple[int, int]]
 
     @classmethod
     def of(cls, string: str, tokenizer: ElmoTokenizer, pretokenized: bool = False) -> Self:
+        """Split a string as the tokenizer does or, if it is `pretokenized`, at whitespace only."""
         if not pretokenized:
             return cls(string, tokenizer.tokenize(string), tokenizer.word_offsets(string))
         found = list(re.finditer(r"\S+", string))
@@ -37,7 +41,13 @@ class Text(NamedTuple):
             if word in _STOPS or (has_ended and touches and word in _CLOSERS):
                 has_ended = True
             elif has_ended:
-                if not word[0].islower():  # as in: "Why?" she asked
+                if not word[:1].islower():  # as in: "Why?" she asked
                     cuts.append(i)
                 has_ended = False
         return [self.words[first:end] for first, end in pairwise([*cuts, stop])]
+
+
+def text_of_words(words: Sequence[str]) -> Text:
+    """Words that are split already, as if they had been written with a space between each two."""
+    starts = accumulate((len(word) + 1 for word in words), initial=0)
+    return Text(" ".join(words), list(words), [(i, i + len(word)) for i, word in zip(starts, words, strict=False)])

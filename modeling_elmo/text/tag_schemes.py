@@ -1,32 +1,87 @@
 """Tags that mark spans come in several schemes. Models here are trained on IOB2, which the pipelines read."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 
-from ..model.crf import SPAN_TAG
+# M, for middle, is BMES's I. It needs a type: B, M, E and S alone are kept as they are, as classes.
+_SPAN_TAG = re.compile(r"O|[BIESLU]|[BIESLUM]-.+")
+_OTHER_SPELLINGS = (
+    re.compile(r"(?P<mark>[BIESLUMbies])[-_](?P<type>.+)"),
+    re.compile(r"(?P<type>.+)[-_](?P<mark>[BIES])"),
+)
+
+
+def is_span_tag(tag: str) -> bool:
+    return bool(_SPAN_TAG.fullmatch(tag))
 
 
 def is_span_scheme(tags: Iterable[str]) -> bool:
-    """Whether tags are like B-PER and O, as opposed to parts of speech."""
-    return all(tag == "O" or SPAN_TAG.fullmatch(tag) for tag in tags)
+    """Whether a set of tags is like B-PER and O, as opposed to parts of speech.
+
+    Letters without a type count only if one of them can open a span: L, U and O may just as well stand for letter case.
+    """
+    distinct = set(tags)
+    can_open = any(tag[:1] in "BI" or "-" in tag for tag in distinct)
+    return all(map(is_span_tag, distinct)) and (can_open or distinct <= {"O"})
+
+
+def marks_entities(tags: Collection[str]) -> bool:
+    """Whether these tags mark spans: by a scheme, or as O beside bare types such as PERSON."""
+    return is_span_scheme(tags) or ("O" in tags and all(len(tag) > 1 for tag in tags if tag != "O"))
 
 
 def to_iob2(tags: Sequence[str]) -> list[str]:
-    """One sentence's IOB1, IOB2, BIOES or BILOU tags, with B opening every span and I continuing it."""
+    """One sentence's IOB1, IOB2, BIOES, BILOU or BMES tags, with B opening every span and I continuing it.
+
+    Example:
+        >>> to_iob2(["I-PER", "I-PER", "O", "S-LOC"])
+        ['B-PER', 'I-PER', 'O', 'B-LOC']
+    """
     converted, open_type = [], None
     for tag in tags:
         mark, kind = tag[0], tag[1:]
-        continues = mark in "IEL" and kind == open_type
+        continues = mark in "IELM" and kind == open_type
         converted.append("O" if tag == "O" else ("I" if continues else "B") + kind)
-        open_type = kind if mark in "BI" else None
+        open_type = kind if mark in "BIM" else None
     return converted
 
 
 def spans_of(tags: Sequence[str]) -> list[tuple[str, int, int]]:
-    """Each span's type, first word and last word."""
+    """Each span's type, first word and last word. Of bare types, a run of one is a span."""
     spans: list[tuple[str, int, int]] = []
-    for i, tag in enumerate(to_iob2(tags)):
+    for i, tag in enumerate(to_iob2([_with_prefix(tag) for tag in tags])):
         if tag[0] == "B":
             spans.append((tag[2:], i, i))
         elif tag[0] == "I":
             spans[-1] = (*spans[-1][:2], i)
     return spans
+
+
+def _with_prefix(tag: str) -> str:
+    """B_PER, b-PER and PER-B as B-PER, and a bare PER as I-PER."""
+    if is_span_tag(tag):
+        return tag
+    match = next(filter(None, (spelling.fullmatch(tag) for spelling in _OTHER_SPELLINGS)), None)
+    return f"{match['mark'].upper()}-{match['type']}" if match else f"I-{tag}"
+
+
+def marks_of(sentences: Sequence[Sequence[str]]) -> str:
+    """The scheme of a file's tags, as its marks for a span's first, inner and last word, and for a span of one."""
+    used = {tag[0] for tags in sentences for tag in tags}
+    for marks, telltales in (("BMES", "M"), ("BIES", "ES"), ("BILU", "LU")):
+        if used.intersection(telltales):
+            return marks
+    openings = [tags[first][0] for tags in sentences for _, first, _ in spans_of(tags)]
+    return "IIII" if openings.count("I") > len(openings) / 2 else "BIIB"
+
+
+def from_iob2(tags: Sequence[str], marks: str) -> list[str]:
+    """The tags in the scheme that `marks_of` gave."""
+    written = list(tags)
+    for _, first, last in spans_of(tags):
+        kind = tags[first][1:]
+        own = marks[3] if first == last else marks[0] + marks[1] * (last - first - 1) + marks[2]
+        if own[0] == "I" and first and tags[first - 1][1:] == kind and tags[first - 1] != "O":
+            own = "B" + own[1:]  # IOB1 has a B only between two spans of one type
+        written[first : last + 1] = [mark + kind for mark in own]
+    return written

@@ -1,26 +1,39 @@
 """transformers' Trainer, with what an ELMo model adds to it."""
 
+import math
 import shutil
 from pathlib import Path
 from typing import Any
 
 import torch
 from transformers import Trainer
-from transformers.trainer import TRAINER_STATE_NAME
 
+from ..errors import ElmoError
 from ..files.writing import write_whole
 from ..model.layer_cache import LayerCache
 from ..storage.loading import saving_weights
 from ..text.features import collate
+from .checkpoints import is_finished
+from .divergence import LossWatch, check_finite, diverged
+
+_GIGABYTE = 1 << 30
+_ADADELTA_DECAY = 0.95  # as in the two of the paper's models that use it
 
 
 class ElmoTrainer(Trainer):
-    """Reuses a frozen biLM's layers across epochs, and gives a tuned one `config.bilm_learning_rate`.
+    """Trainer with three additions. The stock one works too, without them.
 
-    The stock Trainer works too, without those two.
+    It reuses a frozen biLM's layers across epochs, gives a tuned biLM `config.bilm_learning_rate`, and stops a run that
+    diverges before it saves the weights.
 
     Args:
+        model, args, others, kwargs: As for Trainer.
+        data_collator: By default `collate`, which suits every head.
         layer_cache_bytes: The most main memory that the layers may take, in each process. 0 turns the cache off.
+            By default the scripts' --layer_cache_gigabytes, or 2 GB.
+
+    Raises:
+        ElmoError: If the arguments don't go together; and from `train`, if it diverges.
     """
 
     def __init__(
@@ -29,12 +42,44 @@ class ElmoTrainer(Trainer):
         args: Any = None,
         data_collator: Any = collate,
         *others: Any,
-        layer_cache_bytes: int = 2 << 30,
+        layer_cache_bytes: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(model, args, data_collator, *others, **kwargs)
+        if getattr(args, "use_adadelta", False) and not kwargs.get("optimizer_cls_and_kwargs"):
+            settings = {"lr": args.learning_rate, "rho": _ADADELTA_DECAY}
+            kwargs["optimizer_cls_and_kwargs"] = torch.optim.Adadelta, settings
+        if model is not None and (tokenizer := kwargs.get("processing_class")) is not None:
+            for name in ("bos_token_id", "eos_token_id", "pad_token_id"):  # or Trainer does it, with a warning
+                setattr(model.config, name, getattr(tokenizer, name))
+        try:
+            super().__init__(model, args, data_collator, *others, **kwargs)
+        except ValueError as error:
+            raise ElmoError(f"These settings don't go together: {' '.join(str(error).split())}") from error
+
+        if layer_cache_bytes is None:
+            layer_cache_bytes = int(getattr(args, "layer_cache_gigabytes", 2) * _GIGABYTE)
         # Several GPUs in one process get new copies of the model at each step, which no cache could serve.
         self.layer_cache = LayerCache(layer_cache_bytes) if layer_cache_bytes and self.args.n_gpu <= 1 else None
+        self._loss_watch = LossWatch()
+
+    def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        loss = super().training_step(*args, **kwargs)
+        if not self.args.fp16 or loss.isfinite():  # float16's loss scaler skips the steps that overflow
+            self._loss_watch.see(loss.item(), self.state.global_step + 1, self.state.max_steps)
+        return loss
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
+        scores = super().evaluate(*args, **kwargs)
+        if faulty := [name for name, value in scores.items() if name.endswith("_loss") and not math.isfinite(value)]:
+            raise diverged(f"{faulty[0]} is {scores[faulty[0]]}")
+        return scores
+
+    def _determine_best_metric(self, metrics: dict[str, float], trial: Any) -> bool:
+        try:
+            return super()._determine_best_metric(metrics, trial)
+        except KeyError as error:
+            wanted = self.args.metric_for_best_model
+            raise ElmoError(f"metric_for_best_model is {wanted}, but the scores are {', '.join(metrics)}.") from error
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         return super().compute_loss(model, {**inputs, "layer_cache": self.layer_cache}, *args, **kwargs)
@@ -52,6 +97,8 @@ class ElmoTrainer(Trainer):
 
     def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
         """Whole or not at all, so that a failed save leaves an earlier model as it was."""
+        model: Any = self.model
+        check_finite(model)
         with write_whole(output_dir or str(self.args.output_dir), folder=True) as draft, saving_weights():
             super()._save(str(draft), state_dict)
 
@@ -60,9 +107,11 @@ class ElmoTrainer(Trainer):
         folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
         try:
             super()._save_checkpoint(model, trial)
-        except BaseException:
-            if not (folder / TRAINER_STATE_NAME).exists():
+        except BaseException as error:
+            if not is_finished(folder):
                 shutil.rmtree(folder, ignore_errors=True)
+            if isinstance(error, RuntimeError):  # which is how `torch.save` reports a full disk
+                raise ElmoError(f"Cannot write {folder}. Is the disk full? ({str(error).splitlines()[0]})") from error
             raise
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:

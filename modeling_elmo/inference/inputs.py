@@ -1,0 +1,44 @@
+"""The forms of input that `Predictor` takes, brought to one: a tuple of texts, each a string or a list of words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import ElmoError
+
+Passage = str | list[str]
+Input = Passage | tuple[Passage, ...] | Mapping[str, Any]
+
+_QUESTION = ("question", "context")
+_PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
+_SINGLES = (("text",), ("sentence",))
+
+
+def keys_for(text_counts: tuple[int, ...], is_reader: bool) -> list[tuple[str, ...]]:
+    """The keys that may hold a model's texts, the best first. A record may have others beside them."""
+    keys = [_QUESTION, *_PAIRS, *_SINGLES] if is_reader else [*_PAIRS, *_SINGLES, _QUESTION]
+    return [some for some in keys if len(some) in text_counts]
+
+
+def texts_of(item: Any, text_counts: tuple[int, ...], is_reader: bool) -> tuple[Passage, ...]:
+    texts = (item,) if isinstance(item, str | list) else item
+    if isinstance(item, Mapping):
+        choices = keys_for(text_counts, is_reader)
+        keys = next((keys for keys in choices if all(key in item for key in keys)), None)
+        if keys is None:
+            raise ElmoError(f"An input needs the keys {'; or '.join(map(' and '.join, choices))}.")
+        texts = tuple(item[key] for key in keys)
+    if not isinstance(texts, tuple) or not all(map(_is_text, texts)):
+        raise ElmoError(f"An input is a string, a list of words, a tuple of two, or a mapping, but got {item!r:.80}.")
+    if isinstance(item, list) and sum(" " in word.strip() for word in item) > len(item) / 2:
+        raise ElmoError(
+            f"A list is the words of one text, but these look like sentences: {item!r:.80}. "
+            "For many inputs call stream, and for a pair give a tuple."
+        )
+    if len(texts) not in text_counts:
+        wanted = "one text" if 1 in text_counts else "two texts, the question or premise first"
+        raise ElmoError(f"This model reads {wanted}, but got {len(texts)}.")
+    return texts
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, list) and all(isinstance(word, str) for word in value))

@@ -1,0 +1,213 @@
+"""A label, several labels or a number, for a text or a pair of texts."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean, pstdev
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import torch
+
+from ..errors import ElmoError
+from ..model.configuration_elmo import ElmoConfig
+from ..model.modeling_bilm import IGNORED
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..progress import say
+from ..readers.label_values import MOST_NUMBERED_CLASSES, is_continuous, one_spelling
+from ..readers.labelled import Labelled, Wanted, open_labelled, with_phrases
+from ..readers.labelled_file import LabelledFile
+from ..readers.table_columns import is_number
+from ..text.features import Features, encode_rows
+from ..text.sentences import words_of
+from ..text.split_text import Text
+from .data_arguments import DataArguments, described
+from .metrics import precision_recall_f1, score_by_label, score_numbers
+from .task import Marks, Plan, Result, Run, Task
+
+# transformers' names for `problem_type`, by those of the flag
+SINGLE, SEVERAL, REGRESSION = "single_label_classification", "multi_label_classification", "regression"
+_PROBLEM_TYPES = {"single-label": SINGLE, "multi-label": SEVERAL, "regression": REGRESSION}
+
+_LEAST_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that are hardly classes
+
+
+@dataclass
+class LabelArguments(DataArguments):
+    label_column_name: str | None = described(
+        "A name, or a number from 0; by default label or another usual name. Or columns of 0 and 1, as in a,b,c."
+    )
+    problem_type: Literal["single-label", "multi-label", "regression"] | None = described(
+        "By default, the labels' own."
+    )
+
+
+@dataclass
+class ClassificationArguments(LabelArguments):
+    text_column_name: str | None = described("A name, or a number from 0. By default text or another usual name.")
+    pair_column_name: str | None = described("The second text, for pairs.")
+    subtrees: bool = described("Train on every phrase of a tree, as the paper does.", False)
+
+
+class Classification(Task[Labelled]):
+    Arguments: ClassVar[type[DataArguments]] = ClassificationArguments
+    unit = "examples"
+    new_head = {
+        "classifier": "bcn",
+        "head_size": 100,
+        "head_dropout": 0.2,
+        "mix_dropout": 0.25,
+        "word_vector_size": 100,
+    }
+    defaults = {"learning_rate": 1e-3}
+
+    @classmethod
+    def wanted_texts(cls, data: Any, config: ElmoConfig | None) -> Wanted:
+        pairs = None if config is None else _needs_pairs(config)
+        return Wanted(data.text_column_name, data.pair_column_name, pairs=pairs)
+
+    @classmethod
+    def read(cls, path: str, data: Any, config: ElmoConfig | None, labels_optional: bool) -> LabelledFile[Labelled]:
+        wanted, problem = cls.wanted_texts(data, config), _fixed_problem(data, config)
+        wanted.label, wanted.labels_optional = data.label_column_name, labels_optional
+        if problem or "," in (wanted.label or ""):
+            wanted.several_labels = problem in (SEVERAL, None)
+        file = open_labelled(path, wanted, data.encoding)
+        if problem == REGRESSION and file.has_labels:
+            for _, label in file.examples:
+                if not is_number(label):
+                    raise ElmoError(f"{file.name} has the label {label!r:.40}, but a regression needs numbers.")
+        return file
+
+    @classmethod
+    def for_training(cls, examples: list[Labelled], data: Any) -> list[Labelled]:
+        return with_phrases(examples) if getattr(data, "subtrees", False) else examples
+
+    @classmethod
+    def sentences(cls, examples: list[Labelled], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
+        return (words_of(text, tokenizer) for texts, _ in examples for text in texts)
+
+    @classmethod
+    def labels_of(cls, example: Labelled) -> Sequence[str]:
+        return example.label if isinstance(example.label, tuple) else [example.label]
+
+    @classmethod
+    def plan(cls, examples: list[Labelled], data: Any, config: ElmoConfig | None) -> Plan:
+        problem = _fixed_problem(data, config) or _problem_of([label for _, label in examples])
+        settings: dict[str, Any] = {"problem_type": problem}
+        if len(examples[0].texts) == 2:
+            settings |= {"trained_on_pairs": True, "classifier": "esim"}
+        if problem != REGRESSION:
+            return Plan(super().plan(examples, data, config).labels or [], settings)
+        numbers = [float(label) for _, label in examples]
+        settings |= {"target_mean": fmean(numbers), "target_deviation": pstdev(numbers) or 1.0}
+        return Plan(None, settings | {"id2label": {0: "score"}, "label2id": {"score": 0}})
+
+    @classmethod
+    def show(cls, example: Labelled) -> str:
+        texts = (text if isinstance(text, str) else " ".join(text) for text in example.texts)
+        return f"{', '.join(cls.labels_of(example)) or '(no label)'} for {' and '.join(map(repr, texts))}"
+
+    def __init__(self, config: ElmoConfig, tokenizer: ElmoTokenizer) -> None:
+        super().__init__(config, tokenizer)
+        self.problem = problem_type_of(config)
+        self.main_metric = {SINGLE: "accuracy", SEVERAL: "f1", REGRESSION: "spearman"}[self.problem]
+        self.text_counts = (2,) if _needs_pairs(config) else (1, 2)
+        self.label_ids = {one_spelling(name): number for name, number in self.label_ids.items()}
+
+    def encode(self, examples: list[Labelled]) -> list[Features]:
+        words = [[words_of(text, self.tokenizer) for text in texts] for texts, _ in examples]
+        labelled = zip(encode_rows(self.tokenizer, words), examples, strict=True)
+        return [row if label is None else row | {"labels": self._target(label)} for row, (_, label) in labelled]
+
+    def _target(self, label: Any) -> Any:
+        if self.problem == REGRESSION:
+            return float(label)
+        if self.problem == SEVERAL:
+            return [float(one_spelling(name) in label) for name in self.label_names]
+        return self.label_ids.get(label, IGNORED)
+
+    def decode(self, examples: list[Labelled], outputs: Any) -> list[Any]:
+        if self.problem == REGRESSION:
+            return [float(logits[0]) for logits in outputs]
+        names = list(map(one_spelling, self.label_names))
+        if self.problem == SEVERAL:
+            return [tuple(names[number] for number in np.flatnonzero(logits > 0)) for logits in outputs]
+        return [names[logits.argmax()] for logits in outputs]
+
+    def score(self, examples: list[Labelled], predictions: list[Any]) -> dict[str, float]:
+        if self.problem == REGRESSION:
+            return score_numbers(predictions, [float(label) for _, label in examples])
+        right, found = self.marks(examples, predictions)
+        macro_f1 = fmean([scores["f1"] for scores in score_by_label(right, found).values()] or [0])
+        pairs = zip(predictions, (label for _, label in examples), strict=True)
+        if self.problem == SINGLE:
+            return {"accuracy": fmean(guess == label for guess, label in pairs), "macro_f1": macro_f1}
+        scores = {"accuracy": fmean(set(guesses) == set(labels) for guesses, labels in pairs)}
+        return scores | precision_recall_f1(found.keys(), right.keys()) | {"macro_f1": macro_f1}
+
+    def marks(self, examples: list[Labelled], predictions: list[Any]) -> tuple[Marks, Marks]:
+        def marks_of(labels: list[Any]) -> Marks:
+            if self.problem == SEVERAL:
+                return {(i, label): label for i, some in enumerate(labels) for label in some}
+            return dict(enumerate(labels)) if self.problem == SINGLE else {}
+
+        return marks_of([label for _, label in examples]), marks_of(predictions)
+
+    def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
+        rows, names = (
+            encode_rows(self.tokenizer, [[text.words for text in texts] for texts in inputs]),
+            self.label_names,
+        )
+        for logits in run(rows, "logits"):
+            scores = torch.from_numpy(logits)
+            result: Result = {}
+            if self.problem == SEVERAL:
+                result, scores = {"labels": [names[i] for i in np.flatnonzero(logits > 0)]}, scores.sigmoid()
+            elif self.problem == SINGLE:
+                result, scores = {"label": names[logits.argmax()]}, scores.softmax(0)
+            yield result | {"scores": dict(zip(names, scores.tolist(), strict=True))}
+
+
+def problem_type_of(config: ElmoConfig) -> str:
+    if config.problem_type == SEVERAL:
+        return SEVERAL
+    return REGRESSION if config.problem_type == REGRESSION or len(config.label_names) == 1 else SINGLE
+
+
+def _needs_pairs(config: ElmoConfig) -> bool:
+    return config.classifier == "esim" or getattr(config, "trained_on_pairs", False)  # older carried code lacks it
+
+
+def _fixed_problem(data: Any, config: ElmoConfig | None) -> str | None:
+    """That of the head, or else of the flag, if either says."""
+    asked = _PROBLEM_TYPES.get(data.problem_type)
+    if config is None:
+        return asked
+    if asked not in (None, problem_type_of(config)):
+        raise ElmoError(f"The model's problem_type is {problem_type_of(config)}, so it cannot be {data.problem_type}.")
+    return problem_type_of(config)
+
+
+def _problem_of(labels: list[Any]) -> str:
+    """What the labels look like. Where that is in any doubt, the choice is said, with the flag that changes it."""
+    if isinstance(labels[0], tuple):
+        return SEVERAL
+    counts = Counter(labels)
+    if is_continuous(labels):
+        say(f"The labels are {len(counts):,} different numbers, so this is a regression (see --problem_type).")
+        return REGRESSION
+    if all(map(is_number, counts)):
+        if len(counts) > max(MOST_NUMBERED_CLASSES, len(labels) / _LEAST_EXAMPLES_OF_A_CLASS):
+            raise ElmoError(
+                f"The labels are {len(counts):,} different whole numbers in {len(labels):,} examples. Say whether "
+                "they are amounts or classes, with --problem_type regression or --problem_type single-label."
+            )
+        if len(counts) > MOST_NUMBERED_CLASSES or any("." in label for label in counts):
+            say(f"The labels are {len(counts)} numbers, read as classes. For amounts, add --problem_type regression.")
+    elif joined := [label for label in counts for mark in ",;|" if mark in label and label.split(mark)[0] in counts]:
+        say(f"{joined[0]!r:.40} is read as one label. If it is several, add --problem_type multi-label.")
+    return SINGLE
+
+
+TASK = Classification

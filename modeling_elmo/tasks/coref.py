@@ -1,0 +1,113 @@
+"""Coreference: which mentions in a document refer to the same thing."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..errors import ElmoError
+from ..model.configuration_elmo import ElmoConfig
+from ..model.modeling_bilm import IGNORED
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..readers.labelled_file import LabelledFile
+from ..readers.ontonotes import CoreferenceDocument, open_coreference
+from ..text.features import Features, encode_rows
+from ..text.split_text import Text
+from .data_arguments import DataArguments, described
+from .metrics import score_clusters
+from .task import Plan, Result, Run, Task
+
+Clusters = list[list[tuple[int, int]]]
+
+_NO_MENTION = (IGNORED, IGNORED, IGNORED)
+
+
+@dataclass
+class CoreferenceArguments(DataArguments):
+    train_sentences: int = described("Train on pieces of at most this many sentences.", 50)
+
+
+class Coreference(Task[CoreferenceDocument]):
+    Arguments = CoreferenceArguments
+    unit = "documents"
+    output_fields = ("mentions",)
+    defaults = {"learning_rate": 2e-3, "per_device_train_batch_size": 1, "per_device_eval_batch_size": 1}
+    new_head = {
+        "head_size": 100,
+        "head_layers": 1,
+        "head_dropout": 0.2,
+        "mix_dropout": 0.3,
+        "word_vector_size": 100,
+        "task_char_filters": 50,
+        "max_span_width": 15,
+        "spans_per_word": 0.25,
+        "max_antecedents": 80,
+        "mention_loss_weight": 1.0,
+    }
+
+    @classmethod
+    def read(cls, path: str, data: Any, config: ElmoConfig | None, labels_optional: bool) -> LabelledFile[Any]:
+        return open_coreference(path, data.encoding, labels_optional)
+
+    @classmethod
+    def sentences(cls, examples: list[CoreferenceDocument], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
+        return (words for document in examples for words in document.sentences)
+
+    @classmethod
+    def plan(cls, examples: list[CoreferenceDocument], data: Any, config: ElmoConfig | None) -> Plan:
+        """LitBank marks mentions that have no other, and OntoNotes doesn't. The model does as its data does."""
+        has_singletons = any(len(cluster) == 1 for document in examples for cluster in document.clusters)
+        return Plan(None, {"keep_singletons": has_singletons})
+
+    @classmethod
+    def show(cls, example: CoreferenceDocument) -> str:
+        words = [word for sentence in example.sentences for word in sentence]
+        mentions = (" ".join(words[first : last + 1]) for first, last in max(example.clusters, key=len, default=[]))
+        return f"{len(words):,} words, with the cluster {' = '.join(mentions)}"
+
+    def encode(self, examples: list[CoreferenceDocument]) -> list[Features]:
+        rows = encode_rows(self.tokenizer, [document.sentences for document in examples])
+        return [
+            row | {"labels": [(*span, i) for i, cluster in enumerate(clusters) for span in cluster] or [_NO_MENTION]}
+            for row, (_, clusters) in zip(rows, examples, strict=True)
+        ]
+
+    def encode_for_training(self, examples: list[CoreferenceDocument], data: Any, seed: int) -> list[Features]:
+        if data.train_sentences < 1:
+            raise ElmoError("--train_sentences must be at least 1.")
+        return self.encode([piece for document in examples for piece in _pieces(document, data.train_sentences)])
+
+    def decode(self, examples: list[CoreferenceDocument], outputs: Any) -> list[Clusters]:
+        return list(map(clusters_of, outputs))
+
+    def score(self, examples: list[CoreferenceDocument], predictions: list[Clusters]) -> dict[str, float]:
+        return score_clusters(predictions, [document.clusters for document in examples])
+
+    def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
+        rows = encode_rows(self.tokenizer, [text.sentences() for (text,) in inputs])
+        for (text,), mentions in zip(inputs, run(rows, "mentions"), strict=True):
+            yield {"clusters": [[text.span(*mention) for mention in cluster] for cluster in clusters_of(mentions)]}
+
+
+def _pieces(document: CoreferenceDocument, most_sentences: int) -> Iterator[CoreferenceDocument]:
+    """As few pieces as will do, of about equal length."""
+    total = len(document.sentences)
+    count, start = math.ceil(total / most_sentences), 0
+    for first, end in pairwise(i * total // count for i in range(count + 1)):
+        sentences = document.sentences[first:end]
+        stop = start + sum(map(len, sentences))
+        clusters = [[(a - start, b - start) for a, b in cluster if start <= a < stop] for cluster in document.clusters]
+        yield CoreferenceDocument(sentences, clusters)
+        start = stop
+
+
+def clusters_of(mentions: np.ndarray) -> Clusters:
+    """A row of `ElmoForCoreference`'s mentions, as lists of (first word, last word)."""
+    found = sorted((cluster, first, last) for first, last, cluster in mentions.tolist() if cluster != IGNORED)
+    return [[(first, last) for _, first, last in some] for _, some in groupby(found, lambda mention: mention[0])]
+
+
+TASK = Coreference

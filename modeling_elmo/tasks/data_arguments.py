@@ -1,0 +1,48 @@
+"""The flags that say which data to read. Each task adds its own."""
+
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..errors import ElmoError
+
+Example = TypeVar("Example")
+
+
+def described(text: str, default: Any = None, **metadata: Any) -> Any:
+    return field(default=default, metadata={"help": text, **metadata})
+
+
+@dataclass
+class DataArguments:
+    """The flags for data that every script has. Subclass it to add a script's own, and give that to `Experiment`."""
+
+    train_file: str | None = None
+    validation_file: str | None = None
+    encoding: str | None = described("Of the files, if not UTF-8 or UTF-16.")
+    max_train_samples: int | None = None
+    max_eval_samples: int | None = None
+    train_share: float = described("Train on this share of the examples, drawn by --seed.", 1.0)
+    save_train_text: str | None = described("Write the training sentences here, split, for `elmo pretrain --from`.")
+    test_file: str | None = field(default=None, kw_only=True, metadata={"help": "Predicted, and scored, at the end."})
+
+    def path(self, split: str) -> str:
+        """The file of "train", "validation" or "test". Raises an `ElmoError` that names the flag if there is none."""
+        if not (path := {"train": self.train_file, "test": self.test_file}.get(split, self.validation_file)):
+            raise ElmoError(f"Give --{split}_file.")
+        return path
+
+    def read(self, training: Any, reader: Callable[[str], list[Example]]) -> tuple[list[Example], list[Example]]:
+        """The examples that `reader` gives for "train" and for "validation". A split that is not used is empty."""
+        train = training_sample(self, reader("train"), training.seed) if training.do_train else []
+        return train, reader("validation")[: self.max_eval_samples] if training.do_eval else []
+
+
+def training_sample(data: DataArguments, examples: list[Example], seed: int) -> list[Example]:
+    if not 0 < data.train_share <= 1:
+        raise ElmoError(f"--train_share must be above 0 and at most 1, but is {data.train_share}.")
+    examples = examples[: data.max_train_samples]
+    if examples and data.train_share < 1:
+        return random.Random(seed).sample(examples, max(1, round(data.train_share * len(examples))))
+    return examples

@@ -1,0 +1,140 @@
+"""A tag for each word: named entities, parts of speech and the like."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..model.configuration_elmo import ElmoConfig
+from ..model.modeling_bilm import IGNORED
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..readers.labelled_file import LabelledFile
+from ..readers.tagged import TaggedSentence, open_tagged
+from ..readers.tagged_datasets import open_tagged_dataset
+from ..text.features import Features, encode_rows
+from ..text.split_text import Text
+from ..text.tag_schemes import marks_entities, spans_of
+from .data_arguments import DataArguments, described
+from .metrics import entities_of, score_tags
+from .task import Marks, Result, Run, Task
+
+# Lower-cased text is by far the commoner. Copies of every sentence would triple the time.
+_COPIED_SHARES = {str.lower: 0.5, str.upper: 0.1}
+
+
+@dataclass
+class TaggingArguments(DataArguments):
+    tag_column: str | None = described("A name, or a number from 0. By default the file's layout decides.")
+    word_column: str | None = described("The same for the words.")
+    strip_prefix: str | None = described("Take this off each word, such as WikiANN's en:.")
+    augment_case: bool = described("Also train on lower-cased and upper-cased copies of some sentences.", False)
+    dataset_name: str | None = described("For `datasets`, in place of the files.")
+    dataset_config_name: str | None = None
+    text_column_name: str | None = described("The data set's words. By default tokens.")
+    label_column_name: str | None = described("The data set's tags. By default ner_tags.")
+
+
+class WordTagging(Task[Any]):
+    """What the tagger shares with the role labeller, which tags each word too."""
+
+    def tag_ids(self, tags: Sequence[str]) -> list[int]:
+        """There is one position a word, so labels need no aligning: only <S> and </S> go without."""
+        return [IGNORED, *(self.label_ids.get(tag, IGNORED) for tag in tags), IGNORED]
+
+    def shrink(self, outputs: Any) -> Any:
+        return outputs.argmax(-1)
+
+    def tags_of(self, ids: Sequence[int], words: Sequence[str]) -> list[str]:
+        return [self.label_names[number] for number in ids[1 : len(words) + 1]]
+
+
+class Tagging(WordTagging):
+    Arguments = TaggingArguments
+    new_head = {
+        "tagger": "bilstm",
+        "use_crf": True,
+        "mix_l2": 0.001,
+        "word_vector_size": 50,
+        "task_char_filters": 128,
+        "embedding_dropout": 0.25,
+    }
+
+    @classmethod
+    def read(cls, path: str, data: Any, config: ElmoConfig | None, labels_optional: bool) -> LabelledFile[Any]:
+        # With a data set, the two other flags name its columns, and not those of a file beside it.
+        tags, words = (None, None) if data.dataset_name else (data.label_column_name, data.text_column_name)
+        return open_tagged(
+            path,
+            tag_column=data.tag_column or tags,
+            word_column=data.word_column or words,
+            encoding=data.encoding,
+            strip_prefix=data.strip_prefix,
+            labels_optional=labels_optional,
+        )
+
+    @classmethod
+    def read_split(cls, split: str, data: Any, config: ElmoConfig | None) -> LabelledFile[Any]:
+        if not data.dataset_name or getattr(data, f"{split}_file"):
+            return super().read_split(split, data, config)
+        columns = data.text_column_name or "tokens", data.label_column_name or "ner_tags"
+        return open_tagged_dataset(data.dataset_name, data.dataset_config_name, split, *columns)
+
+    @classmethod
+    def sentences(cls, examples: list[TaggedSentence], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
+        return (words for words, _ in examples)
+
+    @classmethod
+    def labels_of(cls, example: TaggedSentence) -> Sequence[str]:
+        return example.tags
+
+    @classmethod
+    def show(cls, example: TaggedSentence) -> str:
+        return " ".join(f"{word}/{tag}" for word, tag in zip(*example, strict=True))
+
+    def __init__(self, config: ElmoConfig, tokenizer: ElmoTokenizer) -> None:
+        super().__init__(config, tokenizer)
+        self._has_entities = marks_entities(self.label_names)
+        self.main_metric = "f1" if self._has_entities else "accuracy"
+
+    def encode(self, examples: list[TaggedSentence]) -> list[Features]:
+        rows = encode_rows(self.tokenizer, [[words] for words, _ in examples])
+        return [row | {"labels": self.tag_ids(tags)} for row, (_, tags) in zip(rows, examples, strict=True)]
+
+    def encode_for_training(self, examples: list[TaggedSentence], data: Any, seed: int) -> list[Features]:
+        return self.encode(examples + recased_copies(examples, seed) if data.augment_case else examples)
+
+    def decode(self, examples: list[TaggedSentence], outputs: Any) -> list[list[str]]:
+        return [self.tags_of(ids, words) for ids, (words, _) in zip(outputs, examples, strict=True)]
+
+    def score(self, examples: list[TaggedSentence], predictions: list[list[str]]) -> dict[str, float]:
+        return score_tags(predictions, [tags for _, tags in examples], self._has_entities)
+
+    def marks(self, examples: list[TaggedSentence], predictions: list[list[str]]) -> tuple[Marks, Marks]:
+        marks_of = entities_of if self._has_entities else _tag_of_each_word
+        return marks_of([tags for _, tags in examples]), marks_of(predictions)
+
+    def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
+        rows = encode_rows(self.tokenizer, [[text.words] for (text,) in inputs])
+        for (text,), ids in zip(inputs, run(rows, "logits", shrink=self.shrink), strict=True):
+            tags = self.tags_of(ids, text.words)
+            result: Result = {"words": text.words, "offsets": text.offsets, "tags": tags}
+            if self._has_entities:
+                result["entities"] = [{"label": label, **text.span(*ends)} for label, *ends in spans_of(tags)]
+            yield result
+
+
+def _tag_of_each_word(sentences: Sequence[Sequence[str]]) -> Marks:
+    return {(i, place): tag for i, tags in enumerate(sentences) for place, tag in enumerate(tags)}
+
+
+def recased_copies(examples: list[TaggedSentence], seed: int) -> list[TaggedSentence]:
+    """A tagger that has seen only edited text finds names by their capitals, and finds none in a chat message."""
+    draw = random.Random(seed)
+    return [
+        TaggedSentence(list(map(recase, words)), tags)
+        for recase, share in _COPIED_SHARES.items()
+        for words, tags in draw.sample(examples, round(share * len(examples)))
+    ]
+
+
+TASK = Tagging

@@ -1,0 +1,114 @@
+"""The span of a passage that answers a question."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any
+
+from ..errors import ElmoError
+from ..model.configuration_elmo import ElmoConfig
+from ..model.modeling_bilm import IGNORED
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..readers.labelled_file import LabelledFile
+from ..readers.squad import Question, open_questions
+from ..text.features import Features, encode_rows
+from ..text.passages import best_answer, passage_windows
+from ..text.split_text import Text
+from .data_arguments import DataArguments, described
+from .metrics import score_answers
+from .task import Result, Run, Task
+
+
+@dataclass
+class AnsweringArguments(DataArguments):
+    held_out_articles: int = described("Validate on the last N articles of --train_file.", 0)
+
+
+class Answering(Task[Question]):
+    Arguments = AnsweringArguments
+    unit = "questions"
+    output_fields = ("start_logits", "end_logits")
+    text_counts = (2,)
+    defaults = {"per_device_eval_batch_size": 32}
+    new_head = {
+        "elmo_at": "both",
+        "head_size": 64,
+        "head_dropout": 0.2,
+        "mix_dropout": 0.2,
+        "word_vector_size": 100,
+        "task_char_filters": 100,
+    }
+
+    @classmethod
+    def read(cls, path: str, data: Any, config: ElmoConfig | None, labels_optional: bool) -> LabelledFile[Question]:
+        return open_questions(path, data.encoding, labels_optional)
+
+    @classmethod
+    def read_split(cls, split: str, data: Any, config: ElmoConfig | None) -> LabelledFile[Question]:
+        if split == "test" or not data.held_out_articles:
+            return super().read_split(split, data, config)
+        file = super().read_split("train", data, config)
+        articles = sorted({question.article for question in file.examples})
+        if data.validation_file or not 0 < data.held_out_articles < len(articles):
+            raise ElmoError(
+                f"--held_out_articles takes the place of --validation_file, and must be below {len(articles)}."
+            )
+        held_out = set(articles[-data.held_out_articles :])
+        kept = [question for question in file.examples if (question.article in held_out) == (split == "validation")]
+        return replace(file, examples=kept, groups=None)
+
+    @classmethod
+    def has_validation(cls, data: Any) -> bool:
+        return bool(data.validation_file or data.held_out_articles)
+
+    @classmethod
+    def sentences(cls, examples: list[Question], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
+        strings = dict.fromkeys(string for example in examples for string in (example.question, example.context))
+        return map(tokenizer.tokenize, strings)
+
+    @classmethod
+    def show(cls, example: Question) -> str:
+        return f"{example.answer_texts[0]!r} for {example.question!r} in {example.context!r}"
+
+    def _split(self, examples: list[Question]) -> list[list[Text]]:
+        """Each question with its passage. A passage's questions come together, so it is split once."""
+        split = lru_cache(maxsize=2)(partial(Text.of, tokenizer=self.tokenizer))
+        return [[split(example.question), split(example.context)] for example in examples]
+
+    def encode(self, examples: list[Question]) -> list[Features]:
+        """A row for each window. One that doesn't hold the first answer whole has no label."""
+        sentences, labels = [], []
+        for example, (question, passage) in zip(examples, self._split(examples), strict=True):
+            start, end = example.answers[0] if example.answers else (0, 0)
+            words = [i for i, span in enumerate(passage.offsets) if span[0] < end and start < span[1]]
+            for window in passage_windows(question, passage):
+                places = dict(enumerate(window.positions, window.first))
+                is_inside = bool(words) and words[0] in places and words[-1] in places
+                first, last = (places[words[0]], places[words[-1]]) if is_inside else (IGNORED, IGNORED)
+                sentences.append(window.sentences)
+                labels.append({"start_positions": first, "end_positions": last})
+        return [row | label for row, label in zip(encode_rows(self.tokenizer, sentences), labels, strict=True)]
+
+    def encode_for_training(self, examples: list[Question], data: Any, seed: int) -> list[Features]:
+        return [row for row in self.encode(examples) if row["start_positions"] != IGNORED]
+
+    def decode(self, examples: list[Question], outputs: Any) -> list[str]:
+        return [result["answer"] for result in _best_answers(self._split(examples), outputs)]
+
+    def score(self, examples: list[Question], predictions: list[str]) -> dict[str, float]:
+        return score_answers(predictions, [example.answer_texts for example in examples])
+
+    def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
+        windows = [window.sentences for texts in inputs for window in passage_windows(*texts)]
+        return _best_answers(inputs, run(encode_rows(self.tokenizer, windows), *self.output_fields))
+
+
+def _best_answers(inputs: list[list[Text]], logits: Any) -> Iterator[Result]:
+    """From the start logits and the end logits of all the inputs' windows."""
+    rows = zip(*logits, strict=True)
+    for question, passage in inputs:
+        windows = zip(passage_windows(question, passage), rows, strict=False)  # which takes only this input's rows
+        yield best_answer(passage, [(window, starts, ends) for window, (starts, ends) in windows])
+
+
+TASK = Answering

@@ -1,0 +1,117 @@
+"""Semantic roles: the arguments of each predicate."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from ..model.configuration_elmo import ElmoConfig
+from ..model.modeling_bilm import IGNORED
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..readers.labelled_file import LabelledFile
+from ..readers.ontonotes import Frame, RoleSentence, open_roles
+from ..text.features import Features, encode_rows
+from ..text.split_text import Text
+from ..text.tag_schemes import spans_of
+from .metrics import arguments_of, score_roles
+from .ner import WordTagging
+from .task import Marks, Plan, Result, Run
+
+
+class RoleLabelling(WordTagging):
+    new_head = {
+        "head_size": 128,
+        "head_layers": 4,
+        "head_dropout": 0.1,
+        "mix_dropout": 0.1,
+        "mix_l2": 0.001,
+        "word_vector_size": 100,
+    }
+
+    @classmethod
+    def read(cls, path: str, data: Any, config: ElmoConfig | None, labels_optional: bool) -> LabelledFile[Any]:
+        return open_roles(path, data.encoding)
+
+    @classmethod
+    def sentences(cls, examples: list[RoleSentence], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
+        return (words for words, _ in examples)
+
+    @classmethod
+    def labels_of(cls, example: RoleSentence) -> Sequence[str]:
+        return [tag for frame in example.frames for tag in frame.tags]
+
+    @classmethod
+    def plan(cls, examples: list[RoleSentence], data: Any, config: ElmoConfig | None) -> Plan:
+        return Plan(sorted({"O", *(super().plan(examples, data, config).labels or ())}), {})
+
+    @classmethod
+    def show(cls, example: RoleSentence) -> str:
+        spans = spans_of(example.frames[0].tags) if example.frames else []
+        shown = (f"[{label} {' '.join(example.words[first : last + 1])}]" for label, first, last in spans)
+        return " ".join(shown) or " ".join(example.words)
+
+    def encode(self, examples: list[RoleSentence]) -> list[Features]:
+        return self._rows([example for example in examples if example.frames])
+
+    def encode_for_training(self, examples: list[RoleSentence], data: Any, seed: int) -> list[Features]:
+        return self._rows(examples)
+
+    def _rows(self, examples: list[RoleSentence]) -> list[Features]:
+        """A row for each predicate. A sentence's first row also teaches the finder, even if it has no predicate."""
+        rows = []
+        encoded = encode_rows(self.tokenizer, [[words] for words, _ in examples])
+        for row, (words, frames) in zip(encoded, examples, strict=True):
+            positions, unlabelled = range(-1, len(words) + 1), [IGNORED] * (len(words) + 2)
+            predicates = {frame.predicate for frame in frames}
+            row["all_predicates"] = [int(i in predicates) for i in positions]
+            for predicate, tags in frames:
+                is_predicate = [int(i == predicate) for i in positions]
+                rows.append(row | {"predicate_mask": is_predicate, "labels": self.tag_ids(tags)})
+                row["all_predicates"] = unlabelled
+            if not frames:
+                rows.append(row | {"predicate_mask": [0] * len(positions), "labels": unlabelled})
+        return rows
+
+    def decode(self, examples: list[RoleSentence], outputs: Any) -> list[list[Frame]]:
+        rows = iter(outputs)
+        return [[Frame(i, self.tags_of(next(rows), words)) for i, _ in frames] for words, frames in examples]
+
+    def score(self, examples: list[RoleSentence], predictions: list[list[Frame]]) -> dict[str, float]:
+        return score_roles(_tags(predictions), _tags(frames for _, frames in examples))
+
+    def marks(self, examples: list[RoleSentence], predictions: list[list[Frame]]) -> tuple[Marks, Marks]:
+        return arguments_of(_tags(frames for _, frames in examples)), arguments_of(_tags(predictions))
+
+    def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
+        """First find each sentence's predicates, then tag the sentence once for each of them."""
+        sentences = []  # each with the number of its input, and the word at which it starts there
+        for number, (text,) in enumerate(inputs):
+            some = text.sentences()
+            starts = accumulate(map(len, some), initial=0)
+            sentences += [(number, first, words) for first, words in zip(starts, some, strict=False)]
+        rows = encode_rows(self.tokenizer, [[words] for _, _, words in sentences])
+
+        predicates, marked_rows = [], []
+        for sentence, row, logits in zip(sentences, rows, run(rows, "predicate_logits"), strict=True):
+            for position in np.flatnonzero(logits > 0).tolist():
+                predicates.append((*sentence, position - 1))  # less the place of <S>
+                marked_rows.append(row | {"predicate_mask": np.arange(len(row["input_ids"])) == position})
+
+        frames: list[list[Result]] = [[] for _ in inputs]
+        tag_ids = run(marked_rows, "logits", shrink=self.shrink)
+        for (number, first, words, predicate), ids in zip(predicates, tag_ids, strict=True):
+            (text,) = inputs[number]
+            spans = [span for span in spans_of(self.tags_of(ids, words)) if span[0] != "V"]
+            arguments = [{"label": label, **text.span(first + start, first + end)} for label, start, end in spans]
+            frames[number].append(
+                {"predicate": text.span(first + predicate, first + predicate), "arguments": arguments}
+            )
+        return ({"frames": some} for some in frames)
+
+
+def _tags(sentences: Iterable[list[Frame]]) -> list[list[str]]:
+    return [frame.tags for frames in sentences for frame in frames]
+
+
+TASK = RoleLabelling

@@ -1,0 +1,81 @@
+"""The model card that `elmo train` writes. Whatever comes from the user's files stands in code blocks, as text."""
+
+from pathlib import Path
+from textwrap import indent
+from typing import Any
+
+import yaml
+
+from ..storage.cards import as_code, describe
+from .evaluation import Evaluation
+from .preparation import Preparation
+
+_PIPELINES = {"ner": "token-classification", "classification": "text-classification", "nli": "text-classification"}
+
+
+def task_card(
+    task: str,
+    prepared: Preparation,
+    recipe: dict[str, Any],
+    evaluations: dict[str, Evaluation],
+    kept_step: int,
+    pictures: list[str],
+) -> str:
+    about: dict[str, Any] = {"library_name": "transformers", "tags": ["elmo", task]}
+    if task in _PIPELINES:
+        about["pipeline_tag"] = _PIPELINES[task]
+    example = '("A first text.", "A second text.")' if 1 not in prepared.task.text_counts else '"A text."'
+    scores = "".join(
+        f"### {split.capitalize()}\n\n{indent(str(evaluation), '    ')}\n\n"
+        for split, evaluation in evaluations.items()
+    )
+    images = "\n".join(f"![{Path(name).stem.replace('_', ' ')}]({name})" for name in pictures)
+    # A path may say more of its owner's machine than they mean to publish.
+    recipe = {name: Path(value).name if _is_local(name, value) else value for name, value in recipe.items()}
+    return f"""---
+{yaml.safe_dump(about, sort_keys=False)}---
+
+# An ELMo model for {task}
+
+A task head on a bidirectional language model (Peters et al., 2018), trained by `elmo train {task}` of modeling-elmo.
+
+```python
+from modeling_elmo import Predictor
+
+Predictor.from_pretrained(path)({example})
+```
+
+## Scores
+
+In percent. This is the model of step {kept_step:,}, which had the best validation {prepared.task.main_metric}. As those
+examples chose it, their scores are a little optimistic.
+
+{scores}{images}
+
+## Data
+
+{as_code(_data(prepared))}
+
+## Recipe
+
+{as_code(recipe)}
+
+## Architecture
+
+{as_code(describe(prepared.model))}
+"""
+
+
+def _is_local(name: str, value: Any) -> bool:
+    return name.endswith(("_file", "_path", "_text")) and isinstance(value, str) and Path(value).exists()
+
+
+def _data(prepared: Preparation) -> dict[str, Any]:
+    unit = prepared.task.unit
+    data: dict[str, Any] = {
+        split: {"file": Path(file.name).name, unit: len(file.examples), "read_as": file.layout}
+        for split, file in prepared.files.items()
+    }
+    data.setdefault("validation", {"file": "held out from the training file"})[unit] = len(prepared.valid)
+    data["train"]["used"] = len(prepared.train)
+    return data

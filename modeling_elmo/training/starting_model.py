@@ -1,0 +1,97 @@
+"""The model that a run starts from: a trained head to go on with, or a biLM on which a new one is built."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from transformers import set_seed
+
+from ..errors import ElmoError
+from ..files.writing import open_output
+from ..model.configuration_elmo import ElmoConfig
+from ..model.embedding_block import ElmoEmbeddingBlock
+from ..model.modeling_bilm import ElmoModel
+from ..readers.label_values import one_spelling
+from ..readers.word_vectors import vector_size
+from ..storage.loading import load, read_config, saved_head
+from ..storage.locations import BUNDLED_NAME
+from .flags import HEAD_SETTINGS, Flags
+from .output_folder import input_files
+from .word_vectors import add_word_vectors
+
+# What a biLM's config may have kept from a head that it was under.
+_OF_A_HEAD = [
+    *HEAD_SETTINGS,
+    "task_vocab_size",
+    "num_word_vectors",
+    "trained_on_pairs",
+    "target_mean",
+    "target_deviation",
+]
+
+
+class StartingModel:
+    """
+    Args:
+        kind: The head's class.
+        new_head: The defaults for a head that is not trained yet, as settings of `ElmoConfig`.
+
+    Attributes:
+        trained_config: That of a head that is trained already, or else None.
+    """
+
+    def __init__(self, kind: type[ElmoEmbeddingBlock], flags: Flags, new_head: dict[str, Any]) -> None:
+        self._kind, self._flags, self._new_head = kind, flags, new_head
+        path = flags.model.model_name_or_path
+        is_trained = kind.__name__ in (read_config(path).architectures or ()) or saved_head(path) is kind
+        if not (is_trained or flags.training.do_train):
+            raise ElmoError(f"{path or BUNDLED_NAME} is not a trained {kind.__name__}. Add --do_train.")
+        loaded: Any = load(kind, path, **flags.head_settings) if is_trained else load(ElmoModel, path)
+        self._loaded, self.tokenizer = loaded
+        self.trained_config: ElmoConfig | None = self._loaded.config if is_trained else None
+        self.tokenizer.padding_side = "right"
+
+    def build(self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None, settings: dict[str, Any]) -> Any:
+        """The trained model, or a new head for the training text's sentences and labels."""
+        source, data, training = self._flags.model, self._flags.data, self._flags.training
+        set_seed(training.seed)
+        if data.save_train_text and training.should_save:
+            sentences = list(sentences)
+            with open_output(data.save_train_text, inputs=input_files(self._flags)) as file:
+                file.writelines(dict.fromkeys(" ".join(words) + "\n" for words in sentences))
+        names = None if labels is None else sorted(set(labels))
+        if self.trained_config is not None:
+            known = set(map(one_spelling, self.trained_config.label_names))
+            if new := [name for name in names or () if one_spelling(name) not in known]:
+                path = source.model_name_or_path
+                raise ElmoError(f"The model in {path} doesn't know the labels {new}. Start from its biLM.")
+            return self._loaded
+        if names is not None and len(names) < 2:
+            raise ElmoError(f"The training examples have the labels {names}, and a model needs at least two.")
+
+        settings = self._new_head | settings
+        if source.word_vectors_file:
+            settings["word_vector_size"] = vector_size(source.word_vectors_file)
+        model = self._new_model(settings | self._flags.head_settings, names)
+        if model.word_vectors is not None or source.word_vectors_file:
+            add_word_vectors(
+                model,
+                self.tokenizer,
+                sentences,
+                file=source.word_vectors_file,
+                min_count=source.min_word_count,
+                max_file_words=source.max_file_words,
+                standardize=source.standardize_word_vectors,
+            )
+        return model
+
+    def _new_model(self, settings: dict[str, Any], labels: list[str] | None) -> ElmoEmbeddingBlock:
+        config = self._loaded.config
+        config.update({name: getattr(ElmoConfig, name) for name in _OF_A_HEAD} | {"problem_type": None} | settings)
+        if labels is not None:
+            config.id2label, config.label2id = dict(enumerate(labels)), {name: i for i, name in enumerate(labels)}
+        try:
+            model = self._kind(config)
+        except ValueError as error:
+            raise ElmoError(str(error)) from error
+        model.elmo.load_state_dict(self._loaded.state_dict())
+        return model
