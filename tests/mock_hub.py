@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 class MockHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url, self.repos = f"http://127.0.0.1:{self.server_port}", {}
+        self.url, self.repos, self.requests = f"http://127.0.0.1:{self.server_port}", {}, []
 
     def commit_of(self, repo):
         return hashlib.sha1(repr(self.repos[repo]).encode()).hexdigest()
@@ -38,6 +38,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
+        hub.requests.append((path, self.headers["Authorization"]))
         match = re.fullmatch(r"(/api/models)?/([^/]+/[^/]+)(?:/(resolve|tree|revision)/[^/]+/?(.*))?", path)
         if not match or match[2] not in hub.repos:
             return self.answer({}, 404, {"X-Error-Code": "RepoNotFound"})

@@ -10,6 +10,7 @@ from .split_text import Text
 
 WINDOW_WORDS, OVERLAP_WORDS = 400, 100  # self-attention takes memory in the square of a window
 MOST_ANSWER_WORDS = 17  # as in Clark and Gardner
+_TIE = 1e-4  # Of spans this close, the first wins. Else rounding, and so the batch, would choose among repeated ones.
 
 
 class PassageWindow(NamedTuple):
@@ -39,8 +40,9 @@ def best_answer(passage: Text, read: Iterable[tuple[PassageWindow, np.ndarray, n
         sums = starts[:, None] + ends
         extra_words = np.arange(len(ends)) - np.arange(len(starts))[:, None]
         sums[(extra_words < 0) | (extra_words >= MOST_ANSWER_WORDS)] = -np.inf
-        if sums.size and sums.max() > best:
-            best, (first, last) = sums.max(), divmod(int(sums.argmax()), len(ends))
+        if sums.size and sums.max() > best + _TIE:
+            best = sums.max()
+            first, last = divmod(int((sums >= best - _TIE).argmax()), len(ends))
             span = passage.span(window.first + first, window.first + last)
             score = np.exp(best - np.logaddexp.reduce(starts) - np.logaddexp.reduce(ends))
             answer = {"answer": span.pop("text"), **span, "score": float(score)}

@@ -60,3 +60,38 @@ def test_the_command_keeps_line_numbers_ids_and_the_files_offsets(elmo, model_di
     assert len((tmp_path / "out").read_text().splitlines()) == 2
     with pytest.raises(ElmoError, match="no task head"):
         Predictor.from_pretrained(model_dir)
+
+
+def test_a_list_of_words_is_taken_as_it_is(model_dir, tokenizer):
+    predictor = Predictor(head("TokenClassification", model_dir), tokenizer)
+    result = predictor(["New York", "isn't", "far."])
+    assert (result["words"], result["offsets"]) == (["New York", "isn't", "far."], [(0, 8), (9, 14), (15, 19)])
+    assert predictor(["isn't", "far."]) == predictor("isn't far.", pretokenized=True)
+    with pytest.raises(ElmoError, match="look like sentences"):
+        predictor(["One text.", "Another text."])
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_head_runs_in_each_precision_and_the_model_stays_as_it_was(kind, precision, model_dir, tokenizer):
+    settings = {"classifier": "bcn", "tagger": "bilstm", "word_vector_size": 0, "task_char_filters": 8}
+    model = getattr(package, f"ElmoFor{kind}").from_pretrained(model_dir, head_size=4, **settings)
+    item = ("Who?", "A word or two.") if kind == "QuestionAnswering" else "A word or two."
+    exact = Predictor(model, tokenizer)(item)
+    result = Predictor(model, tokenizer, precision=precision)(item)
+    assert result.keys() == exact.keys()
+    assert result.get("scores", {}) == pytest.approx(exact.get("scores", {}), abs=0.03)
+    assert Predictor(model, tokenizer)(item) == exact
+
+
+@pytest.mark.parametrize("command", ["predict", "embed", "weights", "perplexity"])
+def test_no_command_prints_nan_as_json(command, elmo, trained_dir, tmp_path, monkeypatch):
+    model = head("LanguageModeling" if command == "perplexity" else "TokenClassification", trained_dir)
+    for weight in model.parameters():
+        weight.data.fill_(np.nan)
+    for part in (model, package.ElmoTokenizer.from_pretrained(trained_dir)):
+        part.save_pretrained(tmp_path / "model")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "in").write_text("A b.\n")
+    flags = {"predict": "model in", "embed": "in - --model model", "weights": "model --json"}
+    assert "diverged" in elmo(command, *flags.get(command, "in --model model --json").split(), fails=True)

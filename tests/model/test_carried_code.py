@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from running import assert_close
 from transformers import AutoModelForTokenClassification, DataCollatorForTokenClassification, Trainer, TrainingArguments
 
@@ -37,7 +38,7 @@ print(json.dumps(results))
 def run_alone(code, folder, *arguments):
     environment = os.environ | {"HF_MODULES_CACHE": str(folder / "modules")}
     command = [sys.executable, "-c", code, *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 
@@ -107,3 +108,103 @@ def test_the_carried_files_are_all_there_and_import_little(model_dir):
         "tokenizers",
         "numpy",
     }
+
+
+@pytest.mark.parametrize("way", ["model", "tokenizer", "convert"])
+def test_a_users_file_of_the_same_name_is_kept_and_named(way, model, tokenizer, allenai_dir, tmp_path):
+    def save():
+        if way == "convert":
+            modeling_elmo.convert(allenai_dir, tmp_path, overwrite=True)
+        else:
+            {"model": model, "tokenizer": tokenizer}[way].save_pretrained(tmp_path)
+
+    (tmp_path / "characters.py").write_text("mine = 1\n")
+    with pytest.warns(UserWarning, match="replaces characters.py"):
+        save()
+    save()
+    assert [file.read_text() for file in tmp_path.glob("replaced-code-*/*")] == ["mine = 1\n"]
+
+
+REMOTE_CODE = """
+import json, sys
+from transformers import AutoModelForPreTraining, AutoModelForTokenClassification, AutoTokenizer
+
+path, text = sys.argv[1:]
+kinds = AutoTokenizer, AutoModelForPreTraining, AutoModelForTokenClassification
+tokenizer, model, tagger = (kind.from_pretrained(path, trust_remote_code=True) for kind in kinds)
+assert all(type(part).__module__.startswith("transformers_modules") for part in (tokenizer, model, tagger))
+
+from modeling_elmo import Embedder, Predictor, Scorer
+for precision in ("float32", "bfloat16"):
+    assert len(Predictor(tagger, tokenizer, precision=precision)(text)["tags"]) == 3
+vectors = Embedder(model, tokenizer).embed([text])[0]
+print(json.dumps([vectors.tolist(), Scorer(model, tokenizer).perplexity([text]).mean]))
+"""
+
+
+def test_the_package_takes_models_that_carried_code_has_built(trained_dir, tmp_path):
+    text = "the cat purrs"
+    vectors = modeling_elmo.Embedder.from_pretrained(trained_dir).embed([text])[0]
+    perplexity = modeling_elmo.Scorer.from_pretrained(trained_dir).perplexity([text]).mean
+    assert_close([vectors, perplexity], run_alone(REMOTE_CODE, tmp_path, trained_dir, text), 1e-3)
+
+
+WITHOUT_PRIVATE_TORCH = """
+import json, sys, torch, transformers.modeling_utils
+
+class Gone:
+    def __getattr__(self, name):
+        raise AttributeError(name)
+
+def fail(*arguments, **options):
+    raise RuntimeError("this operator has changed")
+
+def take_away():
+    if sys.argv[1] == "missing":
+        torch.ops.mkldnn = Gone()
+    else:
+        torch.ops.mkldnn._linear_pointwise = torch.ops.mkldnn._is_mkldnn_bf16_supported = fail
+        fail.default = fail
+    torch.ops.aten.sigmoid_backward = torch.ops.aten.tanh_backward = torch.ops.aten.hardtanh_backward = fail
+    torch.lstm = torch.cpu.get_capabilities = fail
+
+if sys.argv[1] == "missing":
+    take_away()
+from modeling_elmo import ElmoConfig, ElmoModel, ElmoTokenizer, Embedder
+from modeling_elmo.model.lstm import Lstm
+
+torch.manual_seed(0)
+model, texts = ElmoModel(ElmoConfig.from_preset("mini", cell_clip=0.1)), ["a b c d e f g h i", "j k"] * 20
+embedder, lstm = Embedder(model, ElmoTokenizer()), Lstm(3, 4)  # whose weights are packed by now
+if sys.argv[1] == "failing":
+    take_away()
+model(**ElmoTokenizer()(texts, padding=True, return_tensors="pt")).last_hidden_state.square().mean().backward()
+results = [weight.grad.flatten()[:500] for weight in model.parameters()]
+results.append(lstm._run_torch_lstm(torch.ones(2, 3), [1, 1], torch.zeros(1, 4), torch.zeros(1, 4))[0])
+print(json.dumps([result.tolist() for result in (*results, embedder.embed(texts)[0])]))
+"""
+
+
+def test_missing_or_failing_private_operators_give_the_same_results(tmp_path):
+    expected = run_alone(WITHOUT_PRIVATE_TORCH, tmp_path, "whole")
+    for way in ("missing", "failing"):
+        assert_close(run_alone(WITHOUT_PRIVATE_TORCH, tmp_path, way), expected)
+
+
+IN_WORKERS = """
+import json, sys, torch
+sys.modules["modeling_elmo"] = None
+from datasets import Dataset
+from transformers import AutoTokenizer
+
+tokenizer = AutoTokenizer.from_pretrained(sys.argv[1], trust_remote_code=True)
+torch.set_num_threads(2)
+(torch.ones(1 << 22) + 1).sum()  # which starts the threads that a forked child would wait for
+table = Dataset.from_dict({"text": ["a few words " * 50] * 200})
+print(json.dumps(len(table.map(lambda rows: tokenizer(rows["text"]), batched=True, num_proc=2)[0]["char_ids"])))
+"""
+
+
+def test_the_carried_tokenizer_needs_no_fork_hook(model_dir, tmp_path):
+    assert not any("register_at_fork" in file.read_text(encoding="utf-8") for file in model_dir.glob("*.py"))
+    assert run_alone(IN_WORKERS, tmp_path, model_dir) == 152

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from mock_hub import MockHub
@@ -48,7 +49,8 @@ def hub():
         hub.shutdown()
 
 
-def test_what_is_pushed_loads_without_the_package(hub, model_dir, tmp_path):
+@pytest.fixture
+def run(hub, model_dir, tmp_path):
     def run(code, home):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
         environment |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / home), "HF_TOKEN": "mock"}
@@ -58,7 +60,33 @@ def test_what_is_pushed_loads_without_the_package(hub, model_dir, tmp_path):
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout.splitlines()[-1])
 
+    return run
+
+
+def test_what_is_pushed_loads_without_the_package(hub, run):
     pushed = run(PUSH, "author")
     assert_close(run(LOAD, "reader"), pushed)
     for repo in ("user/base", "user/tuned"):
         assert b"- elmo\n" in hub.repos[repo]["README.md"]
+
+
+WITH_OPTIONS = """
+import json
+from modeling_elmo import Embedder, Predictor, Scorer
+
+options = {"revision": "v2", "token": "secret"}
+embedder, scorer = (kind.from_pretrained("user/both", subfolder="bilm", **options) for kind in (Embedder, Scorer))
+predictor = Predictor.from_pretrained("user/both", subfolder="tagger", **options)
+print(json.dumps([len(embedder.embed(["a b"])[0]), scorer.perplexity(["a b"]).tokens, len(predictor("a b")["tags"])]))
+"""
+
+
+def test_revision_token_and_subfolder_reach_the_hub(hub, run, trained_dir):
+    folders = {"bilm": trained_dir, "tagger": Path(__file__).parents[1] / "formats/v1/tagger"}
+    files = ((name, file) for name, folder in folders.items() for file in folder.iterdir() if file.is_file())
+    hub.repos["user/both"] = {f"{name}/{file.name}": file.read_bytes() for name, file in files}
+    assert run(WITH_OPTIONS, "reader") == [2, 3, 2]
+    downloads = [(path, token) for path, token in hub.requests if path.endswith(("safetensors", "tokenizer.json"))]
+    assert {token for _, token in downloads} == {"Bearer secret"}
+    assert {path.split("/")[4] for path, _ in downloads} <= {"v2", hub.commit_of("user/both")}
+    assert any("/v2" in path for path, _ in hub.requests)

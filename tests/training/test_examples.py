@@ -3,43 +3,21 @@
 import errno
 import json
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from datasets import ClassLabel, Dataset, Features, List, Value
+from filelock import FileLock
+from task_files import ANSWERS, FILES, ROWS, STORY
 from transformers import AutoConfig, pipeline
 
-from modeling_elmo import Predictor
+from modeling_elmo import ElmoForSequenceClassification, Predictor, tasks
 
 ROOT = Path(__file__).parents[2]
 TASKS = ["ner", "classification", "nli", "qa", "srl", "coref"]
 QUICK = "--do_train --do_eval --max_steps 60 --learning_rate 0.02 --mix_dropout 0 --min_word_count 1"
-
-ROWS = [
-    (["Ann", "Lee", "left", "Rome", "."], ["I-PER", "I-PER", "O", "I-LOC", "O"]),
-    (["Oslo", "likes", "Bob"], ["I-LOC", "O", "I-PER"]),
-]
-STORY = "Ann Lee left Rome.  She met Bob in Malmö."
-ANSWERS = {"Who left?": "Ann Lee", "Where did she meet him?": "Malmö"}
-QUESTIONS = [
-    {"question": question, "answers": [{"text": text, "answer_start": STORY.index(text)}]}
-    for question, text in ANSWERS.items()
-]
-FILES = {
-    "ner": "".join("".join(f"{word} {tag}\n" for word, tag in zip(*row, strict=True)) + "\n" for row in ROWS),
-    "classification": "(4 (2 A) (4 (4 fine) (2 film)))\n(0 (0 Dull) (1 (2 and) (1 long)))\n",
-    "nli": "premise,hypothesis,label\nA cat sat.,A cat exists.,yes\nA cat sat.,Nothing sat.,no\nIt is.,Is it?,-\n",
-    "qa": json.dumps({"data": [{"paragraphs": [{"context": STORY, "qas": QUESTIONS}]}] * 2}),
-    "srl": (
-        "d 0 0 Ann (ARG0* (ARG0*\nd 0 1 Lee *) *)\nd 0 2 left (V*) *\nd 0 3 and * *\nd 0 4 met * (V*)\n"
-        "d 0 5 Bob * (ARG1*)\nd 0 6 . * *\n\nd 0 0 Hello -\nd 0 1 ! -\n"
-    ),
-    "coref": (
-        "#begin document\nd 0 0 Ann (0\nd 0 1 Lee 0)\nd 0 2 left -\nd 0 3 Rome (1)\nd 0 4 . -\n\n"
-        "d 0 0 She (0)\nd 0 1 met -\nd 0 2 Bob (2)\nd 0 3 there (1)\nd 0 4 . -\n\n#end document\n"
-    ),
-}
 
 
 @pytest.fixture
@@ -194,3 +172,77 @@ def test_only_a_finished_checkpoint_is_kept_and_resumed(run, model_dir, monkeypa
     for step, message in [(3, "no finished checkpoint"), (2, "Upgrade")]:
         with pytest.raises(SystemExit, match=message):
             run("ner", model_dir, f"{flags} --resume_from_checkpoint out/checkpoint-{step}")
+
+
+def test_a_test_file_is_predicted_and_scored(run, model_dir):
+    Path("test").write_text(FILES["ner"].replace("Oslo I-LOC", "Oslo I-PER"))
+    run("ner", model_dir, f"{files('ner')} {QUICK} --test_file test --do_predict")
+    assert json.loads(Path("out/test_results.json").read_text())["test_f1"] == 0.75
+    assert "Oslo I-PER I-LOC\n" in Path("out/test_predictions.conll").read_text()
+
+
+def test_true_resumes_from_the_last_checkpoint_and_other_data_is_refused(run, model_dir):
+    flags = f"{files('ner')} --do_train --do_eval --save_steps 2 --min_word_count 1 --max_steps"
+    run("ner", model_dir, f"{flags} 2")
+    written = Path("out/checkpoint-2/model.safetensors").stat().st_mtime_ns
+    run("ner", model_dir, f"{flags} 4 --resume_from_checkpoint True")
+    assert json.loads(Path("out/trainer_state.json").read_text())["global_step"] == 4
+    assert Path("out/checkpoint-2/model.safetensors").stat().st_mtime_ns == written
+
+    Path("ner").write_text(FILES["ner"].replace("Oslo", "Zyzzyva"))
+    with pytest.raises(SystemExit, match="trained on other words or labels"):
+        run("ner", model_dir, f"{flags} 6 --resume_from_checkpoint True")
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--learning_rat3 1", "no setting 'learning_rat3'. Did you mean learning_rate"),
+        ("--max_steps many", "--max_steps: invalid int"),
+        ("--load_best_model_at_end", "don't go together"),
+        ("--eval_strategy steps --eval_steps 1 --metric_for_best_model bleu", "metric_for_best_model is bleu"),
+        ("--do_predict", "Give --test_file"),
+        ("--resume_from_checkpoint True", "no finished checkpoint"),
+        ("--validation_file dev --save_train_text dev", "both an input and the output"),
+        ("--word_vectors_file vectors --save_train_text vectors", "both an input and the output"),
+    ],
+)
+def test_a_bad_flag_gets_one_line(flags, message, run, model_dir):
+    inputs = {"dev": FILES["ner"], "vectors": "a 0.1 0.2\n"}
+    for name, text in inputs.items():
+        Path(name).write_text(text)
+    with pytest.raises(SystemExit, match=message) as failure:
+        run("ner", model_dir, f"{files('ner')} --do_train --max_steps 1 {flags}")
+    assert "\n" not in str(failure.value)
+    assert {name: Path(name).read_text() for name in inputs} == inputs
+
+
+def test_another_kind_of_model_and_a_second_run_are_refused(run, model_dir, trained_dir):
+    flags = f"{files('ner')} --do_train --do_eval --max_steps 1"
+    shutil.copytree(trained_dir, "bilm")
+    with pytest.raises(SystemExit, match="holds a model of ElmoForLanguageModeling"):
+        run("ner", model_dir, flags, output="bilm")
+    Path("bilm/config.json").unlink()  # as in a run that has not finished
+    with pytest.raises(SystemExit, match=r"checkpoint-\d+ holds a model"):
+        run("ner", model_dir, flags, output="bilm")
+
+    Path("out").mkdir()
+    with FileLock("out/.lock"), pytest.raises(SystemExit, match="Another run"):
+        run("ner", model_dir, flags)
+
+
+@pytest.mark.parametrize("name", ["2025_01_15", "2025-31-01", "1.10"])
+def test_a_recipes_path_stays_as_typed_and_1e0_is_a_whole_number(name, run, model_dir):
+    Path(name).write_text(FILES["ner"])
+    Path("recipe").write_text(f"train_file: {name}\nmax_steps: 2e0\nsave_strategy: no\ndo_train: on\n")
+    run("ner", model_dir, "--recipe recipe --validation_file ner --do_eval")
+    assert json.loads(Path("out/trainer_state.json").read_text())["global_step"] == 2
+
+
+def test_a_script_with_its_own_reading_runs_through_experiment(run, model_dir, monkeypatch):
+    flags = f"--model_name_or_path {model_dir} --output_dir out --use_cpu {files('classification')} {QUICK}"
+    monkeypatch.setattr(sys, "argv", ["own.py", *flags.split()])
+    experiment = tasks.Experiment(ElmoForSequenceClassification, tasks.DataArguments, {"classifier": "pooling"})
+    splits = experiment.data.read(experiment.training, lambda split: tasks.read_labelled(experiment.data.path(split)))
+    tasks.run_classifier(experiment, *splits)
+    assert json.loads(Path("out/eval_results.json").read_text())["eval_accuracy"] == 1
