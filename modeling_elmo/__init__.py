@@ -24,8 +24,10 @@ _MODULE_OF = {
     "Predictor": ".inference.predictor",
     "ScalarMix": ".model.scalar_mix",
     "Scorer": ".inference.scorer",
+    "TextRecord": ".readers.text_records",
     "convert": ".conversion",
     "export": ".conversion.exporting",
+    "read_texts": ".readers.texts",
     "train": ".training.workflow",
     **{head.name: f".model.{head.file}" for head in HEADS},
 }
@@ -46,6 +48,8 @@ if TYPE_CHECKING:
     from .model.modeling_bilm import ElmoModel as ElmoModel
     from .model.scalar_mix import ScalarMix as ScalarMix
     from .model.tokenization_elmo import ElmoTokenizer as ElmoTokenizer
+    from .readers.text_records import TextRecord as TextRecord
+    from .readers.texts import read_texts as read_texts
     from .training.workflow import train as train
 else:
     __all__ = sorted(_MODULE_OF)

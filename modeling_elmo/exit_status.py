@@ -2,21 +2,21 @@
 
 import io
 import os
-import signal
+import re
 import sys
 import warnings
 from collections.abc import Callable
 
 from .errors import ElmoError
+from .signals import stopping_on_signals
 
 
 def exit_status(program: str, run: Callable[[], None]) -> int | str:
     """Call `run`, and give what `sys.exit` takes."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a locale that lacks some of the text's letters
-    on_terminate = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so drafts are removed
     try:
-        with warnings.catch_warnings():
+        with stopping_on_signals(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"{program}: warning: {message}", file=sys.stderr)
             run()
         sys.stdout.flush()
@@ -27,6 +27,8 @@ def exit_status(program: str, run: Callable[[], None]) -> int | str:
         return 130
     except (ElmoError, OSError) as error:
         return f"{program}: {error}"
-    finally:
-        signal.signal(signal.SIGTERM, on_terminate)
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not re.search("can't allocate memory|out of memory", str(error)):
+            raise
+        return f"{program}: There is not enough memory. Shorter sentences, or a smaller batch or model, need less."
     return 0

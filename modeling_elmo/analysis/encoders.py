@@ -25,10 +25,10 @@ Encoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (
 _READ_AHEAD_WORDS, _BATCH_POSITIONS, _MOST_POSITIONS = 4096, 2048, 512
 
 
-def open_encoder(model: str | None, device: str | None = None) -> Encoder:
+def open_encoder(model: str | None, device: str | None = None, encoding: str | None = None) -> Encoder:
     if model is not None and Path(model).is_file():
-        vector_size(model)  # so that another kind of file is refused at once
-        return partial(_look_up, model)
+        vector_size(model, encoding)  # so that another kind of file is refused at once
+        return partial(_look_up, model, encoding)
     if model is not None and not is_bundled(model):
         try:
             with quiet_transformers():
@@ -43,10 +43,11 @@ def open_encoder(model: str | None, device: str | None = None) -> Encoder:
     return lambda sentences: (result.vectors for result in embedder.stream(sentences, "all"))
 
 
-def _look_up(path: str, sentences: list[list[str]]) -> Iterator[np.ndarray]:
+def _look_up(path: str, encoding: str | None, sentences: list[list[str]]) -> Iterator[np.ndarray]:
     """One layer. A word without a vector gets that of its lower case, or else zeros."""
     wanted = {form for words in sentences for word in words for form in (word, word.lower())}
-    vectors, zeros = read_word_vectors(path, lambda _, word: word in wanted), np.zeros(vector_size(path), np.float32)
+    vectors = read_word_vectors(path, lambda _, word: word in wanted, encoding)
+    zeros = np.zeros(vector_size(path, encoding), np.float32)
     for words in sentences:
         yield np.stack([vectors.get(word, vectors.get(word.lower(), zeros)) for word in words])[None]
 

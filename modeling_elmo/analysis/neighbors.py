@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import ElmoError
-from ..inference.embedder import Embedder, Layers, layer_weights
+from ..inference.embedder import Embedder
+from ..inference.layers import Layers, layer_weights
 from ..text.sentences import Sentence
 
 
@@ -25,9 +26,15 @@ class _Best:
     def offer(self, key: Hashable, similarity: float, **fields: Any) -> None:
         if similarity > self.floor and key not in self.items:
             self.items[key] = {"similarity": similarity, **fields}
-            self.items = dict(heapq.nlargest(self.count, self.items.items(), key=lambda item: item[1]["similarity"]))
-            if len(self.items) == self.count:
+            if len(self.items) >= 2 * self.count:  # so that each sorting is paid for by many items
+                self.items = dict(self._kept())
                 self.floor = min(item["similarity"] for item in self.items.values())
+
+    def _kept(self) -> list[tuple[Hashable, dict[str, Any]]]:
+        return heapq.nlargest(self.count, self.items.items(), key=lambda item: item[1]["similarity"])
+
+    def in_order(self) -> list[dict[str, Any]]:
+        return [item for _, item in self._kept()]
 
 
 def find_neighbors(
@@ -71,8 +78,8 @@ def find_neighbors(
     return {
         "words": query.words,
         "position": position,
-        "in_context": list(uses.items.values()),
-        "without_context": list(words.items.values()),
+        "in_context": uses.in_order(),
+        "without_context": words.in_order(),
     }
 
 

@@ -1,7 +1,11 @@
 """The arguments that several commands take."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..readers.texts import TextFile
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -26,8 +30,22 @@ def add_plot(parser: ArgumentParser) -> None:
 
 
 def add_text_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--pretokenized", action="store_true", help="the text is split already, at whitespace")
+    add = parser.add_argument_group("reading the text").add_argument
+    add(
+        "--format",
+        choices=["lines", "paragraphs", "table", "json", "conll", "fasta"],
+        help="default: by the file's extension or its first lines, and otherwise a sentence a line",
+    )
+    add("--column", action="append", help="of the text: a name, or a number from 0; twice for a model of pairs")
+    add("--language", metavar="CODE", help="whose abbreviations --format paragraphs knows (default: en)")
+    add_splitter(parser)
+    add("--pretokenized", action="store_true", help="the text is split already, at whitespace")
     add_encoding(parser)
+
+
+def add_splitter(parser: ArgumentParser) -> None:
+    choices = ["moses", "moses-elision", "whitespace", "characters"]
+    parser.add_argument("--splitter", choices=choices, help="how text is split into words (default: the model's way)")
 
 
 def add_encoding(parser: ArgumentParser) -> None:
@@ -44,5 +62,24 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def as_sentences(lines: Iterable[str], args: Namespace) -> Iterable[str | list[str]]:
-    return map(str.split, lines) if args.pretokenized else lines
+def open_texts(path: str, args: Namespace, **options: Any) -> "TextFile":
+    from ..readers.texts import TextFile
+
+    return TextFile(path, args.format, args.column or (), args.encoding, args.language, **options)
+
+
+def as_sentences(texts: Iterable[str | list[str]], args: Namespace) -> Iterator[str | list[str]]:
+    return (text.split() if args.pretokenized and isinstance(text, str) else text for text in texts)
+
+
+def read_sentences(path: str, args: Namespace) -> Iterator[str | list[str]]:
+    """The file is opened only when the first is wanted."""
+    yield from as_sentences((record.text for record in open_texts(path, args)), args)
+
+
+def apply_splitter(user: Any, args: Namespace) -> Any:
+    """Give --splitter to an `Embedder`, a `Scorer` or a `Predictor`."""
+    from ..storage.classes import with_splitter
+
+    user.tokenizer = with_splitter(user.tokenizer, args.splitter)
+    return user

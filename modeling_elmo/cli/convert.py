@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .arguments import add_text_options, as_sentences
+from .arguments import add_text_options, read_sentences
 
 EXAMPLES = """\
   elmo convert small elmo-small
@@ -31,7 +31,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..conversion import convert
-    from ..files.reading import read_lines
     from ..progress import say
 
     convert(
@@ -43,7 +42,8 @@ def run(args: Namespace) -> None:
         without_softmax=args.without_softmax,
         prefix=args.prefix,
         base_url=args.base_url,
-        warm_up=as_sentences(read_lines(args.warm_up, args.encoding), args) if args.warm_up else None,
+        warm_up=read_sentences(args.warm_up, args) if args.warm_up else None,
+        splitter=args.splitter,
         overwrite=args.overwrite,
     )
     say(f"Wrote {args.output_dir}")

@@ -1,15 +1,24 @@
-"""Embed a text that has a sentence on each line."""
+"""Embed the texts of a file: lines, paragraphs, a table, JSON, CoNLL or FASTA."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import tee
+from typing import Any
 
-from .arguments import add_model, add_precision, add_text_options, as_sentences, layer_choice
+from .arguments import (
+    add_model,
+    add_precision,
+    add_text_options,
+    apply_splitter,
+    as_sentences,
+    layer_choice,
+    open_texts,
+)
 
 EXAMPLES = """\
   elmo embed sentences.txt vectors.h5 --layers all
-  elmo embed reviews.txt.gz vectors.npy --model elmo-small --pooling mean"""
+  elmo embed reviews.csv vectors.npy --column review --pooling mean"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..files.reading import STANDARD_STREAM, read_lines
+    from ..files.reading import STANDARD_STREAM
     from ..files.writing import write_whole
     from ..inference import writers
     from ..inference.embedder import Embedder, Embedding
@@ -33,13 +42,15 @@ def run(args: Namespace) -> None:
     kind = writers.format_of(args.output, args.pooling)
     layers = layer_choice(args.layers)
     output = nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=[args.input])
-    with output as draft, progress_bar("Embedding", " lines") as bar:
+    with output as draft, progress_bar("Embedding", " texts") as bar:
         embedder = Embedder.from_pretrained(args.model, device=args.device, precision=args.precision)
-        lines, texts = tee(read_lines(args.input, args.encoding))
-        embeddings = embedder.stream(as_sentences(texts, args), layers, pooling=args.pooling)
+        file = open_texts(args.input, args)
+        records, again = tee(file)
+        sentences = as_sentences((record.text for record in again), args)
+        embeddings = apply_splitter(embedder, args).stream(sentences, layers, pooling=args.pooling)
 
-        def results() -> Iterator[tuple[str, Embedding]]:
-            for result in zip(lines, embeddings, strict=True):
+        def results() -> Iterator[tuple[Any, Embedding]]:
+            for result in zip(records, embeddings, strict=True):
                 yield result
                 bar.update()
 
@@ -50,4 +61,5 @@ def run(args: Namespace) -> None:
             writers.write_npy(draft, results(), empty.shape)
         else:
             settings = {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {})
-            writers.write_hdf5(draft, results(), settings, sentence_index=not args.forget_sentences)
+            by_id = file.format == "fasta"
+            writers.write_hdf5(draft, results(), settings, not (args.forget_sentences or by_id), by_id)

@@ -6,7 +6,17 @@ from itertools import zip_longest
 from typing import Any
 
 from ..files.writing import to_json
-from .arguments import add_json, add_model, add_plot, add_text_options, as_sentences, layer_choice, positive
+from .arguments import (
+    add_json,
+    add_model,
+    add_plot,
+    add_text_options,
+    apply_splitter,
+    as_sentences,
+    layer_choice,
+    positive,
+    read_sentences,
+)
 
 EXAMPLES = """\
   elmo neighbors "He made a fine play at third base." --word play --corpus corpus.txt.gz
@@ -16,7 +26,7 @@ EXAMPLES = """\
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sentence", metavar="SENTENCE")
     parser.add_argument("--word", required=True, help="one of its words")
-    parser.add_argument("--corpus", required=True, metavar="FILE", help="a sentence a line; - is standard input")
+    parser.add_argument("--corpus", required=True, metavar="FILE", help="the texts to search; - is standard input")
     parser.add_argument("--occurrence", type=positive, default=1, metavar="N", help="if the sentence has it twice")
     parser.add_argument("--any-word", action="store_true", help="compare with all words' uses, not only this word's")
     parser.add_argument("--count", type=positive, default=5, metavar="N", help="of each kind (default: 5)")
@@ -31,19 +41,18 @@ def run(args: Namespace) -> None:
     from ..analysis.neighbors import find_neighbors
     from ..analysis.pictures import draw_neighbors
     from ..files.figures import open_figure
-    from ..files.reading import read_lines
     from ..inference.embedder import Embedder
     from ..progress import progress_bar
 
     with open_figure(args.plot, inputs=[args.corpus]) as figure:
-        embedder = Embedder.from_pretrained(args.model, device=args.device)
+        embedder = apply_splitter(Embedder.from_pretrained(args.model, device=args.device), args)
         sentence, word = (unicodedata.normalize("NFC", text) for text in (args.sentence, args.word))
         if not args.pretokenized:
             word = embedder.tokenizer.backend_tokenizer.normalizer.normalize_str(word)
         (query,) = as_sentences([sentence], args)
         options = {name: getattr(args, name) for name in ("count", "layers", "occurrence", "any_word")}
-        with progress_bar("Searching", " lines", iterable=read_lines(args.corpus, args.encoding)) as lines:
-            result = find_neighbors(embedder, query, word, as_sentences(lines, args), **options)
+        with progress_bar("Searching", " texts", iterable=read_sentences(args.corpus, args)) as corpus:
+            result = find_neighbors(embedder, query, word, corpus, **options)
         if figure:
             draw_neighbors(figure, result)
     if args.json:

@@ -1,10 +1,11 @@
-"""Score a text that has a sentence on each line, by the full softmax."""
+"""Score the sentences of a file, by the full softmax."""
 
 from argparse import ArgumentParser, Namespace
+from itertools import tee
 
 from ..errors import ElmoError
 from ..files.writing import to_json
-from .arguments import add_model, add_text_options, as_sentences
+from .arguments import add_model, add_text_options, apply_splitter, as_sentences, open_texts
 
 EXAMPLES = """\
   elmo perplexity valid.txt --model my-elmo
@@ -23,19 +24,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..files.reading import name_of, read_lines
+    from ..files.reading import name_of
     from ..inference.scorer import Perplexity, Scorer
     from ..progress import progress_bar
     from . import score_tables
 
     if args.likeliest < 0 or (args.likeliest and args.by != "word"):
         raise ElmoError("--likeliest takes a number above 0, and goes with --by word.")
-    scorer = Scorer.from_pretrained(args.model, device=args.device)
-    scores = scorer.score(as_sentences(read_lines(args.file, args.encoding), args))
+    scorer = apply_splitter(Scorer.from_pretrained(args.model, device=args.device), args)
+    records, again = tee(open_texts(args.file, args)) if args.by else (iter(()), open_texts(args.file, args))
+    scores = scorer.score(as_sentences((record.text for record in again), args))
     if args.by:
-        for number, score in enumerate(scores):
+        for number, (source, score) in enumerate(zip(records, scores, strict=True)):
             expected = scorer.likeliest(score.words, args.likeliest) if args.likeliest else None
-            record = score_tables.record(number, score, args.by, expected)
+            record = score_tables.record(number, source.id, score, args.by, expected)
             print(to_json(record) if args.json else score_tables.rows(record, with_header=not number))
         return
 

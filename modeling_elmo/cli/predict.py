@@ -1,15 +1,18 @@
-"""Run a trained task model on raw text, and write JSON Lines."""
+"""Run a trained task model on the texts of a file."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from itertools import tee
+from typing import Any, TextIO
 
 from ..errors import ElmoError
-from ..files.writing import to_json
-from .arguments import add_device, add_precision, add_text_options
+from ..files.reading import suffix_of
+from ..files.writing import open_output, to_json
+from .arguments import add_device, add_precision, add_text_options, apply_splitter, open_texts
 
 EXAMPLES = """\
   elmo predict my-tagger sentences.txt
+  elmo predict my-tagger test.conll --output tagged.conll
   elmo predict my-reader questions.jsonl --output answers.jsonl"""
 
 
@@ -18,46 +21,69 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "input",
         metavar="INPUT",
-        help="a text a line, or two with a tab between them for a model of pairs; or JSON Lines with the keys "
-        "text, text and text_pair, or question and context; - is standard input",
+        help="a text a line, or two with a tab between them for a model of pairs; any file that the task trains on; "
+        "or - for standard input",
     )
     parser.add_argument("--output", default="-", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "--output-format",
+        choices=["json", "conll"],
+        help="JSON Lines, or a tagger's tags as a last column (default: by the output's extension, or else json)",
+    )
     add_device(parser)
     add_precision(parser)
     add_text_options(parser)
 
 
 def run(args: Namespace) -> None:
-    from itertools import tee
-
-    from ..files.writing import open_output
-    from ..inference.predictor import Predictor
+    from ..inference.predictor import Predictor, task_and_runner, task_name_of
     from ..progress import progress_bar
+    from ..readers.text_formats import CONLL_SUFFIXES
 
-    with open_output(args.output, inputs=[args.input]) as file:
+    with open_output(args.output, inputs=[args.input]) as output:
         predictor = Predictor.from_pretrained(args.model, device=args.device, precision=args.precision)
-        numbered, again = tee(_inputs(args, predictor))
-        results = predictor.stream((strings for _, strings in again), pretokenized=args.pretokenized)
-        with progress_bar("Predicting", " lines", iterable=results) as bar:
-            for result, (fields, _) in zip(bar, numbered, strict=True):
-                print(to_json(fields | result), file=file)
+        task = task_name_of(apply_splitter(predictor, args).model)
+        if args.output_format == "conll" and task != "ner":
+            raise ElmoError("Only a tagger's results can be written as a column.")
+        by_extension = args.output_format is None and task == "ner" and suffix_of(args.output) in CONLL_SUFFIXES
+
+        file = open_texts(args.input, args, counts=task_and_runner(predictor)[0].text_counts, task=task)
+        records, again = tee(record for record in file if file.format != "lines" or _has_text(record))
+        inputs = ((record.text,) if record.pair is None else (record.text, record.pair) for record in again)
+        results = predictor.stream(inputs, pretokenized=args.pretokenized)
+        with progress_bar("Predicting", " texts", iterable=results) as bar:
+            pairs = zip(bar, records, strict=True)
+            if args.output_format == "conll" or by_extension:
+                _write_columns(output, (result for result, _ in pairs), file)
+                return
+            for result, record in pairs:
+                fields = {"line": record.number} | ({} if record.id is None else {"id": record.id})
+                if record.start is not None:
+                    fields |= {"start": record.start, "end": record.start + len(record.text)}
+                print(to_json(fields | _shifted(result, record.start or 0)), file=output)
 
 
-def _inputs(args: Namespace, predictor: Any) -> Iterator[tuple[dict[str, Any], tuple[Any, ...]]]:
-    """For each line that is not blank: what identifies it, and its texts."""
-    from ..files.reading import is_json_object, name_of, parse_json, read_lines
-    from ..inference.inputs import texts_of
-    from ..inference.predictor import task_and_runner, task_name_of
+def _has_text(record: Any) -> bool:
+    return bool(record.text.strip()) or record.pair is not None
 
-    is_json, counts = None, task_and_runner(predictor)[0].text_counts
-    for number, line in enumerate(read_lines(args.input, args.encoding, normalize=False)):  # offsets are the file's
-        if not line.strip():
-            continue
-        place = f"{name_of(args.input)}, line {number + 1}"
-        is_json = is_json_object(line) if is_json is None else is_json
-        item = parse_json(line, place) if is_json else tuple(line.split("\t")) if 1 not in counts else line
-        try:
-            strings = texts_of(item, counts, task_name_of(predictor.model) == "qa")
-        except ElmoError as error:
-            raise ElmoError(f"{place}: {error} `elmo predict --help` shows the forms.") from error
-        yield {"line": number} | ({"id": item["id"]} if isinstance(item, dict) and "id" in item else {}), strings
+
+def _shifted(value: Any, shift: int) -> Any:
+    """A result with its offsets into a sentence made offsets into the document."""
+    if not shift or not isinstance(value, dict | list):
+        return value
+    if isinstance(value, list):
+        return [_shifted(item, shift) for item in value]
+    moved = {key: item if key == "scores" else _shifted(item, shift) for key, item in value.items()}
+    if "offsets" in value:
+        moved["offsets"] = [(start + shift, end + shift) for start, end in value["offsets"]]
+    return moved | {key: value[key] + shift for key in ("start", "end") if key in value}
+
+
+def _write_columns(output: TextIO, results: Iterable[dict[str, Any]], file: Any) -> None:
+    """A CoNLL file keeps its lines, and gains a column. Other text gets a line for each word."""
+    if file.column_file is None:
+        for result in results:
+            output.writelines(f"{word}\t{tag}\n" for word, tag in zip(result["words"], result["tags"], strict=True))
+            output.write("\n")
+        return
+    output.writelines(file.column_file.lines_with([result["tags"] for result in results], only_append=True))

@@ -1,4 +1,4 @@
-"""Train a biLM on text that has a sentence on each line."""
+"""Train a biLM on your own text."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -32,7 +32,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N")
     add("--from", dest="start_from", metavar="MODEL", help="go on training this model on new text")
     add("--vocab", metavar="FILE", help="the softmax's words, one a line (default: the text's most frequent)")
-    add("--column", default="text", help="of a data set (default: text)")
     add("--report-to", nargs="+", metavar="TRACKER", help="Accelerate's trackers, such as tensorboard or wandb")
     again = parser.add_mutually_exclusive_group()
     again.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR, if it has one")
@@ -50,10 +49,10 @@ def run(args: Namespace) -> None:
         raise ElmoError("--valid is read many times, so it cannot be standard input.")
     if args.start_from and Path(args.start_from).resolve().is_relative_to(args.output_dir.resolve()):
         raise ElmoError(f"--from {args.start_from} would be overwritten. Choose another --output-dir.")
-    train = Text(expand(args.train, args.output_dir), args.encoding, args.column)
-    valid = (
-        Text(expand([args.valid], args.output_dir), args.encoding, args.column, "validation") if args.valid else None
-    )
+    options = {"encoding": args.encoding, "format": args.format, "language": args.language}
+    options["column"] = args.column[-1] if args.column else None
+    train = Text(expand(args.train, args.output_dir), **options)
+    valid = Text(expand([args.valid], args.output_dir), split="validation", **options) if args.valid else None
     pretrain(
         train,
         valid,
@@ -78,6 +77,6 @@ def _settings(args: Namespace) -> dict[str, Any]:
         Recipe.of(settings)
     except ElmoError as error:
         raise ElmoError(f"{args.config}: {error}") from error
-    flags = {name: getattr(args, name) for name in ("size", "max_steps", "save_steps", "seed")}
+    flags = {name: getattr(args, name) for name in ("size", "max_steps", "save_steps", "seed", "splitter")}
     flags["pretokenized"] = args.pretokenized or None
     return settings | {name: value for name, value in flags.items() if value is not None}

@@ -52,7 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         command.add_argument("--train", required=True, metavar="FILE", help=probe.files)
         command.add_argument("--test", required=True, metavar="FILE", help="likewise")
         if name == "pos":
-            command.add_argument("--tag-column", type=int, metavar="N", help="from 0 (default: UPOS, or the last)")
+            command.add_argument("--tag-column", "--tag_column", metavar="COLUMN", help="a name, or a number from 0")
+            command.add_argument("--word-column", "--word_column", metavar="COLUMN", help="likewise")
         else:
             command.add_argument("--wordnet", required=True, metavar="FILE", help="WordNet's index.sense")
         command.add_argument(
@@ -89,8 +90,9 @@ def _tags(args: Namespace) -> dict[str, Any]:
     from ..analysis.tag_probe import probe_tags
     from ..readers.tagged import read_tagged
 
-    splits = [read_tagged(path, tag_column=args.tag_column, encoding=args.encoding) for path in (args.train, args.test)]
-    return probe_tags(open_encoder(args.model, args.device), *splits)
+    options = {name: getattr(args, name) for name in ("tag_column", "word_column", "encoding")}
+    splits = [read_tagged(path, **options) for path in (args.train, args.test)]
+    return probe_tags(open_encoder(args.model, args.device, args.encoding), *splits)
 
 
 def _senses(args: Namespace) -> dict[str, Any]:
@@ -100,4 +102,4 @@ def _senses(args: Namespace) -> dict[str, Any]:
 
     first_senses = read_first_senses(args.wordnet, args.encoding)
     train, test = (read_senses(path, args.encoding) for path in (args.train, args.test))
-    return probe_senses(open_encoder(args.model, args.device), train, test, first_senses)
+    return probe_senses(open_encoder(args.model, args.device, args.encoding), train, test, first_senses)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ..model.heads import TASKS
-from .arguments import positive
+from .arguments import add_splitter, positive
 from .labelled_data import add_reading_flags, reading_settings
 
 EXAMPLES = """\
@@ -25,6 +25,7 @@ _SETTINGS = {
     "word_vectors": "word_vectors_file",
     "problem_type": "problem_type",
     "augment_case": "augment_case",
+    "splitter": "splitter",
 }
 
 
@@ -56,6 +57,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     how.add_argument(
         "--augment-case", action="store_true", default=None, help="for a tagger that will meet lower-cased text"
     )
+    add_splitter(parser)
     add_reading_flags(parser)
 
 

@@ -8,6 +8,7 @@ from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..storage.cards import SIGNATURE, model_card
+from ..storage.classes import with_splitter
 from ..storage.loading import load, save
 from ..storage.locations import BUNDLED, BUNDLED_NAME
 from ..text.sentences import Sentence
@@ -28,6 +29,7 @@ def convert(
     prefix: str = "",
     base_url: str | None = None,
     warm_up: Iterable[Sentence] | None = None,
+    splitter: str | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write a folder that `AutoModel` and `AutoTokenizer` load.
@@ -40,6 +42,7 @@ def convert(
         prefix: For an AllenNLP model that holds different biLMs: how the names of the wanted one's tensors begin.
         base_url: Where the published files are, in place of $ELMO_BASE_URL or AllenAI's own address.
         warm_up: Sentences to read, so that the model starts from a state like those it was trained in.
+        splitter: How the saved tokenizer splits raw text, as for `ElmoTokenizer`.
         overwrite: Write into a folder that is not empty, replacing any model in it.
 
     Raises:
@@ -67,6 +70,7 @@ def convert(
             path = fetch_published(name, base_url) if is_named else path
             model, tokenizer = read_checkpoint(path, choices, scratch=draft.parent).build()
             card = None
+        tokenizer = with_splitter(tokenizer, splitter)
         if warm_up is not None:
             set_warm_start(model.elmo if isinstance(model, ElmoForLanguageModeling) else model, tokenizer, warm_up)
         save(model, tokenizer, draft)

@@ -1,17 +1,13 @@
 """Open text files as people save them: any compression, Unicode form and line ending."""
 
-import bz2
 import codecs
-import gzip
 import io
 import json
-import lzma
-import re
+import os
 import sys
 import unicodedata
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -24,24 +20,25 @@ STANDARD_STREAM = "-"
 MAX_LINE_CHARACTERS = 1 << 24
 MAX_JSON_LINE_CHARACTERS = 1 << 28  # a JSON file is often a single line: SQuAD's has 30 million
 
-_DECOMPRESSORS: dict[bytes, Callable[..., Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
-    rb"\xfd7zXZ\x00": lzma.open,
-}
 _COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
-_NOT_TEXT = {b"PK\x03\x04": "a zip archive or an Office document", b"%PDF-": "a PDF", b"\x89HDF": "an HDF5 file"}
-_BYTE_ORDER_MARKS = {  # UTF-32's begins with UTF-16's, so it is tried first
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Office document, not plain text. Unpack it or save it as text",
+    b"%PDF-": "a PDF, not plain text. Save it as text",
+    b"\x89HDF": "an HDF5 file, not plain text",
+    b"PAR1\x15": "a Parquet file. End its name in .parquet",
+    b"\xba\x16O/": "a fastText model. Give its .vec file",
 }
+_READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_HEAD_BYTES = 1024  # by which a file's kind and encoding are recognised
+_NOT_ASCII = bytes(range(128, 256))
 
 # A decoder works on blocks, and its own error knows no line. This leaves a mark in the line instead.
 _UNDECODABLE = "\udcff"
 codecs.register_error("elmo-mark", lambda error: (_UNDECODABLE, getattr(error, "end", 0)))
+
+
+class EncodingError(ElmoError):
+    pass
 
 
 def name_of(path: StrPath) -> str:
@@ -63,20 +60,33 @@ def read_lines(
     `encoding` is for the others.
     """
     name, number = name_of(path), 0
-    try:
-        with ExitStack() as stack:
-            text = _open_text(path, encoding, stack)
+    with open_bytes(path) as stream, _as_text(stream, name, encoding) as text:
+        try:
             while line := text.readline(most_characters + 1):
                 number += 1
                 line = line.removesuffix("\n").removeprefix("\ufeff")  # `cat` leaves marks inside a file
                 _check_line(line, f"{name}, line {number}", text.encoding, most_characters)
                 yield unicodedata.normalize("NFC", line) if normalize else line
-    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        except UnicodeError as error:
+            raise EncodingError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
+
+
+@contextmanager
+def open_bytes(path: StrPath) -> Iterator[Any]:
+    """A file's bytes, decompressed, as a stream with `peek`. A failure to read them becomes an `ElmoError`."""
+    from xopen import xopen
+
+    try:
+        # xopen would go by the file's name, which may lie. Given a descriptor, it goes by the content.
+        descriptor = os.dup(sys.stdin.fileno()) if path == STANDARD_STREAM else os.open(path, _READ_BYTES)
+        with os.fdopen(descriptor, "rb") as file, xopen(file, "rb", threads=0) as stream:
+            yield stream
+    except (ElmoError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has errors of its own
         if isinstance(error, OSError) and error.strerror:
-            raise ElmoError(f"Cannot read {name}: {error.strerror.lower()}.") from error
-        raise ElmoError(f"{name} is damaged or cut short after line {number} ({error}). Fetch it again.") from error
-    except UnicodeError as error:
-        raise ElmoError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
+            raise ElmoError(f"Cannot read {name_of(path)}: {error.strerror.lower()}.") from error
+        raise ElmoError(f"{name_of(path)} is damaged or cut short ({error}). Fetch it again.") from error
 
 
 def read_json(path: StrPath, encoding: str | None = None) -> Any:
@@ -121,33 +131,23 @@ def _failed_download(head: bytes) -> str | None:
     return None
 
 
-def _open_text(path: StrPath, encoding: str | None, stack: ExitStack) -> io.TextIOWrapper:
-    stream: Any = sys.stdin.fileno() if path == STANDARD_STREAM else path
-    stream = stack.enter_context(open(stream, "rb", closefd=path != STANDARD_STREAM))  # noqa: SIM115
-    for signature, decompress in _DECOMPRESSORS.items():
-        if re.match(signature, stream.peek(10)):
-            stream = stack.enter_context(decompress(stream))
-            break
-    head = stream.peek(1024)[:1024]
+def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
+    from charset_normalizer import from_bytes
+    from charset_normalizer.utils import identify_sig_or_bom
+
+    head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
     for signature, kind in _NOT_TEXT.items():
         if head.startswith(signature):
-            raise ElmoError(f"{name_of(path)} is {kind}, not plain text. Unpack it or save it as text.")
+            raise ElmoError(f"{name} is {kind}.")
+    chosen = identify_sig_or_bom(head)[0] or encoding
+    if chosen is None and b"\0" in head:  # Only then is there a guess to make. Any other would hide a wrong encoding.
+        whole = head.rstrip(_NOT_ASCII)  # without a last character that is cut in two
+        match = from_bytes(whole[: len(whole) // 2 * 2], cp_isolation=["utf_8", "utf_16_le", "utf_16_be"]).best()
+        chosen = match.encoding if match else None
     try:
-        return stack.enter_context(io.TextIOWrapper(stream, _choose_encoding(head, encoding), errors="elmo-mark"))
+        return io.TextIOWrapper(stream, codecs.lookup(chosen or "utf-8").name, errors="elmo-mark")
     except LookupError as error:
         raise ElmoError(f"There is no text encoding named {encoding!r}. Try cp1252 or utf-16-le.") from error
-
-
-def _choose_encoding(head: bytes, given: str | None) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
-    if given:
-        return given
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 4 and min(even, odd) <= len(head) / 50:  # Latin text in UTF-16, with no mark
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
 
 
 def _check_line(line: str, place: str, encoding: str, most_characters: int) -> None:
@@ -156,4 +156,4 @@ def _check_line(line: str, place: str, encoding: str, most_characters: int) -> N
     if "\0" in line:
         raise ElmoError(f"{place} has a NUL character. The file is not text, or needs --encoding, such as utf-16-le.")
     if _UNDECODABLE in line:
-        raise ElmoError(f"{place} is not valid {encoding}. Name the file's encoding, as in --encoding cp1252.")
+        raise EncodingError(f"{place} is not valid {encoding}. Name the file's encoding, as in --encoding cp1252.")

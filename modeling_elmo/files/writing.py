@@ -12,6 +12,7 @@ from typing import Any, TextIO
 
 from ..errors import ElmoError
 from ..model.carried_code import back_up_namesakes
+from ..signals import stop_if_signalled
 from .reading import STANDARD_STREAM, StrPath
 
 DRAFT_PREFIX = ".elmo-partial-"
@@ -98,6 +99,7 @@ def _publish(draft: Path, target: Path) -> None:
             with file.open("rb+") as written:
                 os.fsync(written.fileno())  # or a power cut could leave the name on an empty file
             _set_permissions(file, draft, target / file.relative_to(draft))
+    stop_if_signalled()
     if target.is_dir():
         back_up_namesakes(draft.glob("*.py"), target)
         for file in sorted(draft.iterdir(), key=lambda file: file.name == _MOVED_LAST):

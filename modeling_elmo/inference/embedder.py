@@ -1,9 +1,7 @@
 """The easy way in: sentences to NumPy arrays."""
 
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
-from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,13 +22,14 @@ from ..storage.classes import is_a, own_tokenizer, private_copy
 from ..storage.loading import load
 from ..storage.locations import locate
 from ..text.batching import by_budget
-from ..text.sentences import Sentence, check_sentences, words_of
-
-Layers = str | int | Sequence[float]
+from ..text.sentences import Sentence, check_length, check_sentences, words_of
+from .fork_safety import fork_safe_lock
+from .layers import Layers, layer_weights, mix, pool
 
 POOLINGS = ("mean", "max")
 _READ_AHEAD_WORDS = 16384  # sorted by length among themselves
 _BATCH_WORDS = {"cpu": 4096}  # a GPU takes all that was read ahead
+_STRETCH_WORDS = 4096  # of a sentence that is longer than all that is read ahead
 _CACHE_WORDS = 32768  # enough for nearly all the running words of a text
 
 
@@ -113,7 +112,7 @@ class Embedder:
         self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
     ) -> None:
         self.config, self.tokenizer, self._backend = model.config, tokenizer, choose_backend(precision)
-        self._model, self._device, self._lock = model, choose_device(device), threading.Lock()
+        self._model, self._device, self._lock = model, choose_device(device), fork_safe_lock()
         self._backend.prepare(model, self._device)
 
         # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
@@ -129,7 +128,7 @@ class Embedder:
         return {name: value for name, value in vars(self).items() if name not in ("_lock", "_cache")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        vars(self).update(state, _lock=fork_safe_lock())
         self._cache = self._new_cache()
 
     def _new_cache(self) -> WordCache:
@@ -151,7 +150,8 @@ class Embedder:
 
         Raises:
             TypeError: For a single string in place of the list.
-            ElmoError: For `layers` or a `pooling` that this model doesn't have.
+            ElmoError: For `layers` or a `pooling` that this model doesn't have, or without pooling for a sentence of
+                over 200,000 words.
         """
         return [result.vectors for result in self._stream(sentences, layers, pooling, with_offsets=False)]
 
@@ -199,6 +199,8 @@ class Embedder:
     ) -> list[np.ndarray]:
         tokens = list(chain.from_iterable(sentences))
         self.tokenizer.character_encoder.warn_if_many_are_cut(tokens)
+        if len(tokens) > _READ_AHEAD_WORDS:  # then it is alone in its group
+            return [self._embed_long(tokens, weights, pooling)]
         places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
         by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
         budget = _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)
@@ -210,13 +212,41 @@ class Embedder:
             ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
             used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
             layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
-            mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
-            return {i: _pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
+            mixed = mix(layers, weights).cpu().split(lengths, dim=-2)
+            return {i: pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
 
         with self._lock, self._backend.running(self._device) as map_batches:
             vectors = self._cache(list(places))
             arrays = {i: array for some in map_batches(embed, batches) for i, array in some.items()}
         return [arrays[i] for i in range(len(sentences))]
+
+    def _embed_long(self, words: list[str], weights: list[float] | None, pooling: str | None) -> np.ndarray:
+        """Each direction reads a stretch at a time, from its own end, and goes on from its state.
+
+        The directions fill separate halves of each vector. So a stretch can be pooled as soon as it is read.
+        """
+        if pooling is None:
+            check_length(words, ", or pool its vectors")
+        total, half, state = len(words), self.config.projection_size, self._start
+        shape = [self.config.num_hidden_layers + 1] if weights is None else []
+        vectors = np.empty([*shape, 0 if pooling else total, 2 * half], np.float32)
+        pooled = []
+        for start in range(0, total, _STRETCH_WORDS):
+            stop = min(total, start + _STRETCH_WORDS)
+            ahead, behind = slice(start, stop), slice(total - stop, total - start)
+            places = {word: place for place, word in enumerate(dict.fromkeys(words[ahead] + words[behind]))}
+            index = torch.tensor([[places[word] for word in words[part]] for part in (ahead, behind)])
+            with self._lock, self._backend.running(self._device):
+                lengths = torch.tensor([stop - start])
+                layers, state = self._model.encoder(self._cache(list(places)), index.to(self._device), lengths, state)
+            mixed = mix(layers, weights).cpu().numpy()
+            if pooling is None:
+                vectors[..., ahead, :half], vectors[..., behind, half:] = mixed[..., :half], mixed[..., half:]
+            else:
+                pooled.append(mixed.sum(-2) / total if pooling == "mean" else mixed.max(-2))
+        if pooling is None:
+            return vectors
+        return np.sum(pooled, axis=0) if pooling == "mean" else np.max(pooled, axis=0)
 
     def _encode_words(self, words: list[str]) -> Tensor:
         ids = None
@@ -224,42 +254,6 @@ class Embedder:
             ids = known_ids(self.config, torch.tensor(self.tokenizer.convert_words_to_ids(words), device=self._device))
         char_ids = torch.from_numpy(self.tokenizer.character_encoder(words)).to(self._device)
         return self._model.token_encoder(char_ids, ids)
-
-
-def layer_weights(layers: Layers, count: int) -> list[float] | None:
-    """The weight of each layer, or None to keep them all."""
-    if isinstance(layers, str):
-        named = {"all": None, "average": [1 / count] * count, "top": [0.0] * (count - 1) + [1.0]}
-        if layers in named:
-            return named[layers]
-    elif isinstance(layers, Integral):
-        if not isinstance(layers, bool) and -count <= int(layers) < count:
-            return [float(i == int(layers) % count) for i in range(count)]
-    elif isinstance(layers, Iterable):
-        weights = [float(weight) for weight in layers]
-        if len(weights) == count and np.isfinite(weights).all():
-            return weights
-    raise ElmoError(
-        f"layers must be 'average', 'top', 'all', an index from 0 to {count - 1} or {count} weights, but is {layers!r}."
-    )
-
-
-def _mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:
-    if weights is None:
-        return torch.stack(layers).float()
-    mixed = torch.zeros_like(layers[0], dtype=torch.float32)
-    for weight, layer in zip(weights, layers, strict=True):
-        if weight:
-            mixed.add_(layer, alpha=weight)
-    return mixed
-
-
-def _pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:
-    if pooling is None:
-        return vectors.copy()  # a view would keep its whole batch alive
-    if not vectors.shape[-2]:
-        return vectors.sum(-2)
-    return vectors.mean(-2) if pooling == "mean" else vectors.max(-2)
 
 
 def _cost(item: tuple[list[str], object]) -> int:

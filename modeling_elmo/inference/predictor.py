@@ -16,7 +16,7 @@ from ..storage.loading import load_as_saved
 from ..storage.locations import locate
 from ..tasks.task import Result, Task, task_named
 from ..text.batching import by_budget
-from ..text.sentences import check_sentences
+from ..text.sentences import check_length, check_sentences
 from ..text.split_text import Text, text_of_words
 from .inputs import Input, texts_of
 from .runner import Runner
@@ -97,10 +97,13 @@ class Predictor:
         task, run = task_and_runner(self)
 
         def split(item: Input) -> list[Text]:
-            return [
+            texts = [
                 Text.of(text, self.tokenizer, pretokenized) if isinstance(text, str) else text_of_words(text)
                 for text in texts_of(item, task.text_counts, self._task_name == "qa")
             ]
+            if self._task_name not in ("qa", "srl"):  # which read a long text in parts
+                check_length([word for text in texts for word in text.words])
+            return texts
 
         groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
         return (result for group in groups for result in task.predict(group, run))

@@ -18,7 +18,7 @@ from ..storage.classes import is_a, own_tokenizer
 from ..storage.loading import load
 from ..storage.locations import locate
 from ..text.batching import by_budget
-from ..text.sentences import Sentence, check_sentences, words_of
+from ..text.sentences import Sentence, check_length, check_sentences, words_of
 
 DIRECTIONS = ("forward", "backward")
 Expected = dict[str, list[tuple[str, float]]]
@@ -143,6 +143,7 @@ class Scorer:
     @torch.inference_mode()
     def _score_group(self, sentences: list[list[str]]) -> list[Score]:
         scores = {}
+        check_length(max(sentences, key=len))
         longest_first = sorted(range(len(sentences)), key=lambda i: -len(sentences[i]))
         with evaluating(self.model):
             for rows in by_budget(longest_first, _BATCH_WORDS, lambda i: len(sentences[i]) + 2):

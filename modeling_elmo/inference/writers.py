@@ -1,4 +1,4 @@
-"""Embedding files. Each writer takes one line of the input after another, and holds none of them."""
+"""Embedding files. Each writer takes one record of the input after another, and holds none of them."""
 
 import io
 import json
@@ -16,12 +16,13 @@ from ..errors import ElmoError
 from ..files.hdf5 import add_sentence_index, create_hdf5
 from ..files.reading import STANDARD_STREAM
 from ..files.writing import to_json
+from ..readers.text_records import TextRecord
 from .embedder import Embedding
 
 FORMAT_VERSION = 1
 FORMATS = {".h5": "hdf5", ".hdf5": "hdf5", ".jsonl": "jsonl", ".npy": "npy"}
 
-Results = Iterable[tuple[str, Embedding]]  # each line, with what became of it
+Results = Iterable[tuple[TextRecord, Embedding]]
 
 
 def format_of(output: str, pooling: str | None) -> str:
@@ -37,19 +38,27 @@ def format_of(output: str, pooling: str | None) -> str:
     return FORMATS[suffix]
 
 
-def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_index: bool) -> None:
-    """AllenNLP's layout. What is ours goes into attributes, so that its readers find only the keys they know."""
+def write_hdf5(path: Path, results: Results, settings: dict[str, Any], sentence_index: bool, by_id: bool) -> None:
+    """AllenNLP's layout or, `by_id`, SeqVec's. What is ours goes into attributes, which their readers pass over."""
     with (
         create_hdf5(path, libver=("v108", "v108")) as file,  # 1.8's layout allows large attributes
         tempfile.TemporaryFile("w+", encoding="ascii", dir=path.parent) as index,
     ):
         _limit_metadata_cache(file)
         file.attrs.update({"format_version": FORMAT_VERSION, **settings})
-        for number, (line, embedding) in enumerate(results):
-            dataset = file.create_dataset(str(number), data=embedding.vectors)
+        for number, (record, embedding) in enumerate(results):
+            key = record.id.replace("/", "_") if by_id else str(number)  # a slash would make a group
+            if by_id and key in file:
+                raise ElmoError(f"Two records have the id {key!r:.60}, and a key must be unique. Rename one.")
+            dataset = file.create_dataset(key, data=embedding.vectors)
+            if record.id is not None:
+                dataset.attrs["id"] = record.id if isinstance(record.id, str) else json.dumps(record.id)
+            if record.start is not None:
+                dataset.attrs["start"] = record.start
             if "pooling" not in settings:
                 dataset.attrs.create("words", embedding.words, dtype=h5py.string_dtype())
             if sentence_index:
+                line = record.text if isinstance(record.text, str) else " ".join(record.text)
                 index.write(f'{", " if number else ""}{json.dumps(line.strip())}: "{number}"')
         if sentence_index:
             index.seek(0)
@@ -66,10 +75,12 @@ def _limit_metadata_cache(file: h5py.File) -> None:
 def write_jsonl(path: Path | None, results: Results) -> None:
     """One object a line, on standard output if there is no path."""
     with nullcontext(sys.stdout) if path is None else path.open("w", encoding="ascii", newline="\n") as file:
-        for number, (_, embedding) in enumerate(results):
-            record: dict[str, Any] = {"format_version": FORMAT_VERSION, "line": number, "words": embedding.words}
+        for number, (source, embedding) in enumerate(results):
+            record: dict[str, Any] = {"format_version": FORMAT_VERSION, "line": number}
+            record |= ({} if source.id is None else {"id": source.id}) | {"words": embedding.words}
             if embedding.offsets is not None:
-                record["offsets"] = embedding.offsets
+                shift = source.start or 0
+                record["offsets"] = [(start + shift, end + shift) for start, end in embedding.offsets]
             # Unrounded, a float32 would print with up to 17 digits, of which half are noise.
             record["vectors"] = embedding.vectors.astype(np.float64).round(9).tolist()
             file.write(to_json(record, separators=(",", ":")) + "\n")

@@ -73,7 +73,7 @@ class ElmoConfig(PreTrainedConfig):
         tagger: "linear", or "bilstm" for biLSTMs under the linear layer.
         use_crf: Score whole tag sequences, and allow only those that the names in `id2label` make legal.
         classifier: "pooling", "bcn" or "esim".
-        trained_on_pairs: The classifier has seen only pairs of texts, so `Predictor` refuses a single one.
+        trained_on_pairs: Whether the classifier reads two texts or one. With None, `Predictor` gives it either.
         target_mean, target_deviation: Of a regression's labels. The head learns the labels less this mean, in units
             of this deviation, so that one learning rate serves any scale. Its outputs are on the labels' own scale.
         max_span_width, spans_per_word, max_antecedents: Coreference's pruning.
@@ -141,7 +141,7 @@ class ElmoConfig(PreTrainedConfig):
     tagger: str = "linear"
     use_crf: bool = False
     classifier: str = "pooling"
-    trained_on_pairs: bool = False
+    trained_on_pairs: bool | None = None
     target_mean: float = 0.0
     target_deviation: float = 1.0
     max_span_width: int = 10

@@ -23,20 +23,27 @@ _JOINER = rf"(?<=\p{{N}}),(?=\p{{N}})|(?<=\p{{N}})'(?!s)(?={_LETTER})"  # 5,300 
 _NO_STOP = rf"(?:{_PLAIN}|{_JOINER})"
 _INNER = rf"(?:{_NO_STOP}|\.(?={_PLAIN}))"
 _CLITIC = rf"(?:(?<={_LETTER})'(?={_LETTER})|(?<=\p{{N}})'(?=s))?"  # couldn 't and 1990 's
+_ELISION = rf"(?<={_LETTER})'(?={_LETTER})"  # l' homme and dell' arte
 _LAST_STOP = rf"\.(?!\.|{_PLAIN})"
 
-# At each point of the text, the first rule that fits gives the next word.
-_MOSES_RULES = (
-    r"\.{2,}",
-    rf"(?:{_ABBREVIATION}){_LAST_STOP}",
-    rf"(?:No|Art|pp)\.(?=[{_SPACE}]+[0-9])",
-    rf"(?={_NO_STOP}*+\.{_PLAIN})(?=(?:(?!{_LETTER}){_INNER})*+{_LETTER}){_INNER}++{_LAST_STOP}",  # U.S.
-    rf"{_CLITIC}{_INNER}++(?:\.(?=[{_SPACE}]+\p{{Ll}}))?",  # a stop before lower case ends no sentence
-    rf"[^{_SPACE}\p{{Cc}}\x{{200b}}\x{{feff}}]\p{{M}}*",
-)
+
+def _moses_pattern(before_word: str = "", after_word: str = "") -> str:
+    """At each point of the text, the first rule that fits gives the next word. Languages differ in apostrophes."""
+    inner_stop = rf"\.(?=[{_SPACE}]+\p{{Ll}})"  # a stop before lower case ends no sentence
+    rules = (
+        r"\.{2,}",
+        rf"(?:{_ABBREVIATION}){_LAST_STOP}",
+        rf"(?:No|Art|pp)\.(?=[{_SPACE}]+[0-9])",
+        rf"(?={_NO_STOP}*+\.{_PLAIN})(?=(?:(?!{_LETTER}){_INNER})*+{_LETTER}){_INNER}++{_LAST_STOP}",  # U.S.
+        rf"{before_word}{_INNER}++(?:{'|'.join(filter(None, [inner_stop, after_word]))})?",
+        rf"[^{_SPACE}\p{{Cc}}\x{{200b}}\x{{feff}}]\p{{M}}*",
+    )
+    return "|".join(rules)
+
 
 WORD_PATTERNS = {
-    "moses": "|".join(_MOSES_RULES),
+    "moses": _moses_pattern(before_word=_CLITIC),
+    "moses-elision": _moses_pattern(after_word=_ELISION),
     "whitespace": rf"[^{_SPACE}]+",
     "characters": rf"[^{_SPACE}]\p{{M}}*",
 }

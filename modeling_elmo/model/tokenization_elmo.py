@@ -37,7 +37,7 @@ class ElmoTokenizer(TokenizersBackend):
 
     Args:
         vocab: The words that have ids. `<S>`, `</S>` and `<UNK>` always come first; others keep their order.
-        splitter: "moses", "whitespace" or "characters".
+        splitter: "moses"; "moses-elision" for French and Italian; "whitespace"; or "characters".
         max_characters_per_token: The width of `char_ids`, as in the model's config.
         alphabet: For a model that reads code points, not bytes: the characters that it knows.
         look_up_cut_words: A word that is too long for `char_ids` gets the id of what is left of it.

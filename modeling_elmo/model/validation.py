@@ -48,7 +48,6 @@ _SWITCHES = (
     "mix_layer_norm",
     "use_crf",
     "keep_singletons",
-    "trained_on_pairs",
 )
 
 
@@ -72,6 +71,7 @@ def check_each(config: Any) -> None:
     for name in _POSITIVE:
         value = getattr(config, name)
         _require(config, name, _is_number(value) and value > 0, "above 0")
+    _require(config, "trained_on_pairs", isinstance(config.trained_on_pairs, bool | None), "true, false or None")
     _require(config, "target_mean", _is_number(config.target_mean), "a number")
     _require(
         config,

@@ -13,7 +13,7 @@ import torch
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..files.writing import DRAFT_PREFIX, write_whole
-from ..storage.loading import save
+from ..storage.loading import save, saving_weights
 from .corpus import Position
 from .learner import Learner
 from .recipe import Recipe
@@ -42,7 +42,7 @@ def write(folder: Path, learner: Learner, progress: Progress) -> None:
     state = {"format_version": FORMAT_VERSION, "recipe": asdict(learner.recipe), "progress": asdict(progress)}
     with write_whole(folder / f"checkpoint-{progress.step}", folder=True) as draft:
         save(learner.model, learner.tokenizer, draft)
-        with (draft / "optimizer.pt").open("wb") as file:
+        with saving_weights(), (draft / "optimizer.pt").open("wb") as file:
             torch.save(learner.state_dict(), file)
         (draft / "training_state.json").write_text(json.dumps(state, indent=2))
     remove(find(folder)[: -learner.recipe.keep_checkpoints])

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import count, pairwise
@@ -21,13 +23,14 @@ from ..text.batching import by_budget
 from .recipe import Recipe
 
 Batch = list[list[str]]
-Splitter = Callable[[str], list[str]]
+Splitter = Callable[[str | list[str]], list[str]]
 
 # A row of the table is a block of neighbouring sentences. Each epoch deals the blocks of all sources
 # into pools, and shuffles each pool's sentences. So memory holds one pool, whatever the corpus.
 _BLOCK_WORDS = 512
 _POOL_BLOCKS = 512
 _LEAST_COUNTED_WORDS = 500_000
+_UNSPLIT_RUN = re.compile("[\u3041-\u309f\u3400-\u9fff]{5}")  # Han and hiragana, whose words have up to four letters
 
 
 class Position(NamedTuple):
@@ -97,7 +100,7 @@ def prepare(text: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) 
     counts: Counter[str] = Counter()
     digest, words, sentences = hashlib.sha256(), 0, 0
     most_counted = max(_LEAST_COUNTED_WORDS, 4 * recipe.vocab_size)
-    split = filter(None, map(splitter_of(tokenizer, recipe), text.lines()))
+    split = filter(None, map(splitter_of(tokenizer, recipe), text.sentences()))
     with (
         write_whole(folder / "blocks.arrow") as draft,
         ArrowWriter(features=Features(text=Value("string")), path=str(draft), writer_batch_size=1000) as table,
@@ -112,6 +115,7 @@ def prepare(text: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) 
                 counts = Counter(dict(counts.most_common(most_counted // 2)))
             if not words:
                 tokenizer.character_encoder.warn_if_many_are_cut(tokens)
+                _warn_if_unsplit(tokens)
             words, sentences = words + len(tokens), sentences + len(block)
             bar.update(len(tokens))
         if not words:
@@ -123,4 +127,16 @@ def prepare(text: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) 
 
 
 def splitter_of(tokenizer: ElmoTokenizer, recipe: Recipe) -> Splitter:
-    return str.split if recipe.pretokenized else tokenizer.tokenize
+    """Words that come split stay so, but for any with a space in it: the table keeps a sentence as one string."""
+    split = str.split if recipe.pretokenized else tokenizer.tokenize
+    return lambda sentence: split(sentence) if isinstance(sentence, str) else " ".join(sentence).split()
+
+
+def _warn_if_unsplit(words: list[str]) -> None:
+    in_runs = sum(len(word) for word in words if _UNSPLIT_RUN.search(word))
+    if in_runs > sum(map(len, words)) / 3:
+        warnings.warn(
+            "Much of the text is written without spaces, as Chinese and Japanese are, so whole clauses would be "
+            "learnt as words. Split it into words first, or add --splitter characters.",
+            stacklevel=1,
+        )

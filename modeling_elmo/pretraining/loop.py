@@ -90,7 +90,7 @@ class Loop:
         if self.valid is None or not self.learner.accelerator.is_main_process:
             return None
         split = splitter_of(self.learner.tokenizer, self.learner.recipe)
-        sentences = islice(filter(None, map(split, self.valid.lines())), most_sentences)
+        sentences = islice(filter(None, map(split, self.valid.sentences())), most_sentences)
         score = Scorer(self.learner.model, self.learner.tokenizer).perplexity(sentences)
         self.metrics.log(self.progress.step, forward=score.forward, backward=score.backward, tokens=score.tokens)
         say(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")

@@ -65,6 +65,10 @@ class Recipe:
     @classmethod
     def of(cls, settings: dict[str, Any]) -> Self:
         check_keys(settings, [setting.name for setting in fields(cls)])
+        whole = [setting.name for setting in fields(cls) if setting.type in (int, int | None)]
+        # YAML reads 1e4 as a float.
+        floats = {name: value for name in whole if isinstance(value := settings.get(name), float)}
+        settings = settings | {name: int(value) for name, value in floats.items() if value.is_integer()}
         return cls(**settings)
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,26 @@ from .checkpoints import Progress
 from .corpus import Corpus
 from .recipe import Recipe
 
+_LOGGED = {"step", "loss", "learning_rate", "words_per_second", "forward", "backward", "tokens"}
+
+
+def _records_in(path: Path) -> Iterator[dict[str, Any] | None]:
+    """Each line of a metrics.jsonl, or None for one that is not ours. Half a last line, from a kill, is left out."""
+    for line in path.read_bytes().splitlines(keepends=True) if path.exists() else ():
+        try:
+            record = json.loads(line)
+        except ValueError:
+            if line.endswith(b"\n") or not line.startswith(b'{"step"'):
+                yield None
+            continue
+        is_ours = isinstance(record, dict) and isinstance(record.get("step"), int) and record.keys() <= _LOGGED
+        yield record if is_ours and record.keys() & {"words_per_second", "forward"} else None
+
+
+def has_other_metrics(folder: Path) -> bool:
+    """Whether another tool has written a metrics.jsonl here."""
+    return None in _records_in(folder / "metrics.jsonl")
+
 
 class Metrics:
     """metrics.jsonl, loss.png and Accelerate's trackers. Only the main process writes."""
@@ -26,9 +47,8 @@ class Metrics:
         self.path, self.accelerator = folder / "metrics.jsonl", accelerator
         self.records: list[dict[str, Any]] = []
         if accelerator.is_main_process:
-            if self.path.exists():  # a killed run may have left half a line, and steps that will be done again
-                whole_lines = self.path.read_text().split("\n")[:-1]
-                self.records = [record for record in map(json.loads, whole_lines) if 0 < record["step"] <= step]
+            if step:  # a killed run may have logged steps that will be done again
+                self.records = [record for record in _records_in(self.path) if record and 0 < record["step"] <= step]
             write_text(self.path, "".join(json.dumps(record) + "\n" for record in self.records))
 
     def log(self, step: int, **values: float) -> None:

@@ -20,6 +20,7 @@ from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import say
 from ..readers.corpora import Text
+from ..storage.classes import with_splitter
 from ..storage.loading import load, load_bilm, save
 from . import checkpoints, starting_point
 from .checkpoints import Progress
@@ -27,7 +28,7 @@ from .corpus import Corpus, prepare
 from .learner import Learner
 from .loop import Loop
 from .recipe import Recipe
-from .report import Metrics, origin_of, training_card
+from .report import Metrics, has_other_metrics, origin_of, training_card
 
 _CORPUS = ".corpus"
 _LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus
@@ -51,7 +52,7 @@ def pretrain(
         with _main_process_only(accelerator) as is_main:
             if is_main:
                 _claim(folder, stack, resume, overwrite)
-                if valid is not None and not sum(bool(line.strip()) for line in valid.lines()):
+                if valid is not None and not sum(bool("".join(sentence).strip()) for sentence in valid.sentences()):
                     raise ElmoError(f"There are no words in {', '.join(valid.sources)}.")
 
         if resume and (found := checkpoints.find(folder)):
@@ -98,8 +99,7 @@ def _begin(
                 "The model of --from has its size already. Leave out --size, and size and model in the recipe."
             )
         trained, tokenizer = load_bilm(start_from)
-        if settings.get("splitter", tokenizer.splitter) != tokenizer.splitter:
-            tokenizer = ElmoTokenizer.from_pretrained(start_from, splitter=recipe.splitter)
+        tokenizer = with_splitter(tokenizer, settings.get("splitter"))
         recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
     corpus = _corpus(train, tokenizer, recipe, folder, accelerator)
     model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
@@ -118,7 +118,10 @@ def _resume(
     model, tokenizer = load(ElmoForLanguageModeling, checkpoint)
     corpus = _corpus(train, tokenizer, recipe, checkpoint.parent, accelerator)
     if corpus.digest != progress.corpus_digest:
-        raise ElmoError(f"The training text is not what {checkpoint} was trained on. For new text, use --from.")
+        raise ElmoError(
+            f"The training text is not what {checkpoint} was trained on. Give the run's own files and --format or, "
+            "for new text, use --from."
+        )
     counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
     learner = Learner(model, tokenizer, counts, recipe, accelerator)
     checkpoints.restore(checkpoint, learner)
@@ -144,6 +147,8 @@ def _claim(folder: Path, stack: ExitStack, resume: bool, overwrite: bool) -> Non
             )
     elif not overwrite and (taken := [name for name in ("config.json", "README.md") if (folder / name).exists()]):
         raise ElmoError(f"{folder} has a {taken[0]} and no checkpoint. Choose another folder, or add --overwrite.")
+    elif not overwrite and has_other_metrics(folder):
+        raise ElmoError(f"{folder} has another tool's metrics.jsonl. Choose another folder, or add --overwrite.")
     checkpoints.remove_drafts(folder)
 
 

@@ -1,7 +1,7 @@
 """The lines of a file that has a word a line, as CoNLL's do: split into cells, sentences and documents."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -62,7 +62,11 @@ def with_cells(line: str, cells: list[str]) -> str:
     return separator.join([line.rstrip(" \t"), *cells])
 
 
-def write_lines(path: Path, lines: list[str], changed: Mapping[int, str]) -> None:
-    """Write the lines, of which some, counted from 1, are replaced."""
+def changed_lines(lines: list[str], changed: Mapping[int, str]) -> Iterator[str]:
+    """The lines with their ends. Some, counted from 1, are replaced."""
+    return (changed.get(number, line) + "\n" for number, line in enumerate(lines, 1))
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        file.writelines(changed.get(number, line) + "\n" for number, line in enumerate(lines, 1))
+        file.writelines(lines)

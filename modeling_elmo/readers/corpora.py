@@ -9,35 +9,44 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
-from ..files.reading import STANDARD_STREAM, read_lines
+from ..files.reading import STANDARD_STREAM
+from ..text.sentence_splitting import sentence_spans
+from .texts import read_texts
 
 DATASET_PREFIX = "datasets:"
 
 
 @dataclass(frozen=True)
 class Text:
-    """Lines from several sources, one source after another."""
+    """Sentences from several sources, one source after another."""
 
     sources: tuple[str, ...]
     encoding: str | None = None
-    column: str = "text"
+    column: str | None = None
     split: str = "train"
+    format: str | None = None
+    language: str | None = None
 
-    def lines(self) -> Iterator[str]:
+    def sentences(self) -> Iterator[str | list[str]]:
+        """A cell of several lines gives a sentence for each."""
         for source in self.sources:
-            if source.startswith(DATASET_PREFIX):
-                yield from self._dataset_lines(source)
-            else:
-                yield from read_lines(source, self.encoding)
+            for text in self._dataset_texts(source) if source.startswith(DATASET_PREFIX) else self._file_texts(source):
+                is_whole = not isinstance(text, str) or self.format == "paragraphs"
+                yield from [text] if is_whole else re.split(r"\r\n?|\n", unicodedata.normalize("NFC", str(text)))
+
+    def _file_texts(self, source: str) -> Iterator[str | list[str]]:
+        options = {"format": self.format, "column": self.column, "encoding": self.encoding, "language": self.language}
+        return (record.text for record in read_texts(source, **options))
 
     def signature(self) -> list[Any] | None:
         """Something that changes when the text does, if that can be known without reading it."""
         if not all(Path(source).is_file() for source in self.sources):
             return None
         stats = {str(Path(source).resolve()): Path(source).stat() for source in self.sources}
-        return [self.encoding, *([name, stat.st_size, stat.st_mtime_ns] for name, stat in stats.items())]
+        choices = [choice for choice in (self.format, self.column, self.language) if choice]
+        return [self.encoding, *choices, *([name, stat.st_size, stat.st_mtime_ns] for name, stat in stats.items())]
 
-    def _dataset_lines(self, source: str) -> Iterator[str]:
+    def _dataset_texts(self, source: str) -> Iterator[str]:
         from datasets import load_dataset
 
         name, _, rest = source.removeprefix(DATASET_PREFIX).partition(":")
@@ -46,10 +55,15 @@ class Text:
             rows = load_dataset(name, config or None, split=split or self.split, streaming=True)
         except (OSError, ValueError) as error:
             raise ElmoError(f"Cannot load {source}: {str(error).splitlines()[0]}") from error
+        column = self.column or "text"
         for row in rows:
-            if self.column not in row or not isinstance(row[self.column], str | None):
-                raise ElmoError(f"{source} has no text in {self.column!r}. Name one of {list(row)} with --column.")
-            yield from re.split(r"\r\n?|\n", unicodedata.normalize("NFC", row[self.column] or ""))
+            if column not in row or not isinstance(row[column], str | None):
+                raise ElmoError(f"{source} has no text in {column!r}. Name one of {list(row)} with --column.")
+            text = row[column] or ""
+            if self.format == "paragraphs":
+                yield from (text[start:end] for start, end in sentence_spans(text, self.language))
+            else:
+                yield text
 
 
 def expand(names: list[str], output_dir: Path) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import ElmoError
 from ..files.reading import StrPath, name_of, read_lines
 from ..text.tag_schemes import spans_of
-from .columns import write_lines
+from .columns import changed_lines, write_lines
 from .labelled_file import LabelledFile
 from .treebank import as_in_raw_text
 
@@ -76,7 +76,7 @@ def open_roles(path: StrPath, encoding: str | None = None) -> LabelledFile[RoleS
                 for cells, cell in zip(rows, _role_cells(frame), strict=True):
                     cells[place] = cell
             changed.update(enumerate(map("\t".join, rows), sentence.first_line))
-        write_lines(path, lines, changed)
+        write_lines(path, changed_lines(lines, changed))
 
     documents = [sentence.document for sentence in sentences]
     return LabelledFile(name, examples, "CoNLL-2012's columns, with one for each predicate", ".conll", write, documents)
@@ -143,7 +143,7 @@ def open_coreference(
             for number, cell in zip(numbers, _mention_cells(clusters, len(numbers)), strict=True):
                 # LitBank's last cell is empty, after a tab, where OntoNotes has a hyphen.
                 changed[number] = re.sub(r"[^ \t]+$", "", lines[number - 1].rstrip(" ")) + cell
-        write_lines(path, lines, changed)
+        write_lines(path, changed_lines(lines, changed))
 
     layout = "CoNLL-2012's columns, with mentions in the last"
     return LabelledFile(name, documents, layout, ".conll", write, has_labels=has_labels)

@@ -36,10 +36,11 @@ def plain_name(name: str) -> str:
 def find_columns(header: Sequence[str], choice: Choice, by_position: bool = True) -> list[int] | None:
     """The place of each of the choice's columns in this header, if it has them all."""
     names, found = list(map(plain_name, header)), []
+    is_by_number = all(column.position is not None for column in choice)  # then a cell that reads "1" may be data
     for column in choice:
         places = [names.index(name) for name in map(plain_name, column.names) if name in names]
         if by_position and column.position is not None and -len(header) <= column.position < len(header):
-            places.append(column.position % len(header))
+            places.insert(0 if is_by_number else len(places), column.position % len(header))
         if not places:
             return None
         found.append(places[0])
@@ -95,9 +96,14 @@ def looks_like_header(first: list[str], rows: list[list[str]], places: list[int]
         return True
     if len(first) > 1 and first == list(map(str, range(len(first)))):  # as pandas numbers them
         return True
+    cells_below = {cell for cells in rows for cell in cells}
+    are_names = all(cell.isidentifier() and cell not in cells_below for cell in first)
     for place, cell in enumerate(first):
         others = [cells[place] for cells in rows if place < len(cells)]
         if others and not is_number(cell) and all(map(is_number, others)):
+            return True
+        has_words = bool(others) and all(" " in other.strip() for other in others)
+        if place in places and has_words and are_names:
             return True
         counts = Counter(others)
         is_a_column_of_classes = bool(counts) and min(counts.values()) > 1 and len(counts) > 1

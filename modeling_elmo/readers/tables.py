@@ -78,23 +78,18 @@ class Table:
             writer.writerows(records)
 
 
-def starts_like_json(line: str) -> bool:
-    return bool(_STARTS_LIKE_JSON.match(line.lstrip()))
-
-
-def open_table(path: StrPath, lines: Iterable[str], choices: Sequence[Choice], *, is_json: bool = False) -> Table:
+def open_table(path: StrPath, lines: Iterable[str], choices: Sequence[Choice]) -> Table:
     """The table that these lines of the file hold. Names match in any letter case, and blank rows are left out.
 
     Args:
         choices: The sets of columns that would do, the best first.
-        is_json: The file is JSON, whatever its name says.
 
     Raises:
         MissingColumnsError: If it has none of the choices.
     """
     name = name_of(path)
     if is_parquet(path):
-        return _of_records(".parquet", parquet_records(path), name, choices)
+        return table_of_records(".parquet", parquet_records(path), name, choices)
     lines, above = iter(lines), []
     for line in lines:
         above.append(line)
@@ -105,17 +100,17 @@ def open_table(path: StrPath, lines: Iterable[str], choices: Sequence[Choice], *
     first, lines = above[-1], chain(above, lines)
 
     if is_json_object(first):
-        return _of_records(".jsonl", json_lines(lines), name, choices)
-    if not (is_json or starts_like_json(first)):
+        return table_of_records(".jsonl", json_lines(lines), name, choices)
+    if not _STARTS_LIKE_JSON.match(first.lstrip()):
         return _of_delimited(list(lines), name, choices)
-    if not (is_json or suffix_of(path) == ".json"):
+    if suffix_of(path) != ".json":
         raise ElmoError(
             f"{name} is JSON, but not JSON Lines, or its first line is damaged. Write an object a line or, if the "
             "file is one array of objects, end its name in .json."
         )
     content = parse_json("\n".join(lines), name)
     items = enumerate(content if isinstance(content, list) else [content], 1)
-    return _of_records(".json", ((f"record {number}", item) for number, item in items), name, choices)
+    return table_of_records(".json", ((f"record {number}", item) for number, item in items), name, choices)
 
 
 def is_missing(value: Any) -> bool:
@@ -130,7 +125,7 @@ def _without_nan(value: Any) -> Any:
     return None if is_missing(value) else value
 
 
-def _of_records(kind: str, records: Iterator[tuple[str, Any]], name: str, choices: Sequence[Choice]) -> Table:
+def table_of_records(kind: str, records: Iterator[tuple[str, Any]], name: str, choices: Sequence[Choice]) -> Table:
     place, first = next(records, ("", None))
     if not place:
         raise ElmoError(f"{name} has no records.")
@@ -160,9 +155,7 @@ def _of_records(kind: str, records: Iterator[tuple[str, Any]], name: str, choice
 def _of_delimited(lines: list[str], name: str, choices: Sequence[Choice]) -> Table:
     start, separator, choice, places = find_header(lines, name, choices)
     header = split_line(lines[start], separator)
-    is_by_number = all(column.position is not None for column in choice)
-    if is_by_number:  # and not by name, though a cell of the data may read "1" too
-        places = [(column.position or 0) % len(header) for column in choice]
+    is_by_number = all(column.position is not None and column.position < len(header) for column in choice)
     rows = split_rows(lines, start, separator, range(max(places) + 1, len(header) + 1), name)
     has_header = not is_by_number or looks_like_header(header, [row.cells for row in rows[1:]], places)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import ElmoError
 from ..text.tag_schemes import is_span_tag
 from .column_layout import BRACKETED_NAME, CONLLU_ID, Layout, choose_layout, is_header
-from .columns import DOCUMENT_START, Block, Line, blocks_of, declared_columns, with_cells, write_lines
+from .columns import DOCUMENT_START, Block, Line, blocks_of, changed_lines, declared_columns, with_cells, write_lines
 from .skipping import Skipped
 
 
@@ -117,8 +117,11 @@ class ColumnFile:
             yield lines[start:]
 
     def write(self, path: Path, predictions: Sequence[Sequence[str]]) -> None:
+        write_lines(path, self.lines_with(predictions))
+
+    def lines_with(self, predictions: Sequence[Sequence[str]], only_append: bool = False) -> Iterator[str]:
         """In CoNLL-U the tags are replaced. Elsewhere a line ends in its tag and the predicted one, for conlleval."""
-        layout, changed = self.layout, {}
+        layout, changed = self.layout._replace(tag=None) if only_append else self.layout, {}
         in_place = layout.tag if layout.is_conllu else None
         repeats_tag = layout.tag is not None and (layout.tag != layout.width - 1 or bool(layout.number))
         for rows, sentence, tags in zip(self._rows, self.sentences, predictions, strict=True):
@@ -136,7 +139,7 @@ class ColumnFile:
                     changed[number] = with_cells(text, ["gold", "prediction"][-added:])
                 elif number == 1 and declared_columns([text]):
                     changed[number] = " ".join([text, *["GOLD", "PREDICTION"][-added:]])
-        write_lines(path, self._lines, changed)
+        return changed_lines(self._lines, changed)
 
 
 def _from_brackets(cells: list[str]) -> list[str]:

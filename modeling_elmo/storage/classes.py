@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch.nn.utils import prune
 
+from ..errors import ElmoError
 from ..model.configuration_elmo import ElmoConfig
 from ..model.heads import Head, head_of
 from ..model.modeling_bilm import ElmoModel, ElmoPreTrainedModel
@@ -28,7 +29,20 @@ def own_tokenizer(tokenizer: Any) -> ElmoTokenizer:
     """This tokenizer or, if it comes from carried code, which may be of any age, the package's equal of it."""
     if isinstance(tokenizer, ElmoTokenizer) or not is_a(tokenizer, ElmoTokenizer):
         return tokenizer
-    return ElmoTokenizer(tokenizer.get_vocab(), **{name: tokenizer.init_kwargs[name] for name in _TOKENIZER_SETTINGS})
+    return _rebuilt(tokenizer)
+
+
+def with_splitter(tokenizer: ElmoTokenizer, splitter: str | None) -> ElmoTokenizer:
+    """The same words, with another way to split text into them."""
+    try:
+        return tokenizer if splitter in (None, tokenizer.splitter) else _rebuilt(tokenizer, splitter=splitter)
+    except ValueError as error:
+        raise ElmoError(str(error)) from error
+
+
+def _rebuilt(tokenizer: Any, **changes: Any) -> ElmoTokenizer:
+    settings = {name: tokenizer.init_kwargs[name] for name in _TOKENIZER_SETTINGS}
+    return ElmoTokenizer(tokenizer.get_vocab(), **settings | changes)
 
 
 def private_copy(model: Any) -> Any:

@@ -126,13 +126,16 @@ def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> 
 
 @contextmanager
 def saving_weights() -> Iterator[None]:
-    """`safetensors` and `tokenizers` report a full disk by errors of their own."""
+    """`safetensors`, `tokenizers` and `torch.save` report a full disk by errors of their own."""
     try:
         with quiet_transformers():
             yield
     except Exception as error:
         if isinstance(error, SafetensorError) or "(os error" in str(error):
             raise ElmoError(f"Cannot write the model: {error}") from error
+        if isinstance(error, RuntimeError) and "inline_container" in str(error):  # torch's writer of archives
+            cause = getattr(error.__context__, "strerror", None) or "the disk may be full"
+            raise ElmoError(f"Cannot write the checkpoint: {cause.lower()}.") from error
         raise
 
 

@@ -95,8 +95,9 @@ class Classification(Task[Labelled]):
     def plan(cls, examples: list[Labelled], data: Any, config: ElmoConfig | None) -> Plan:
         problem = _fixed_problem(data, config) or _problem_of([label for _, label in examples])
         settings: dict[str, Any] = {"problem_type": problem}
-        if len(examples[0].texts) == 2:
-            settings |= {"trained_on_pairs": True, "classifier": "esim"}
+        settings["trained_on_pairs"] = len(examples[0].texts) == 2
+        if settings["trained_on_pairs"]:
+            settings["classifier"] = "esim"
         if problem != REGRESSION:
             return Plan(super().plan(examples, data, config).labels or [], settings)
         numbers = [float(label) for _, label in examples]
@@ -112,7 +113,7 @@ class Classification(Task[Labelled]):
         super().__init__(config, tokenizer)
         self.problem = problem_type_of(config)
         self.main_metric = {SINGLE: "accuracy", SEVERAL: "f1", REGRESSION: "spearman"}[self.problem]
-        self.text_counts = (2,) if _needs_pairs(config) else (1, 2)
+        self.text_counts = {True: (2,), False: (1,), None: (1, 2)}[_needs_pairs(config)]
         self.label_ids = {one_spelling(name): number for name, number in self.label_ids.items()}
 
     def encode(self, examples: list[Labelled]) -> list[Features]:
@@ -175,8 +176,8 @@ def problem_type_of(config: ElmoConfig) -> str:
     return REGRESSION if config.problem_type == REGRESSION or len(config.label_names) == 1 else SINGLE
 
 
-def _needs_pairs(config: ElmoConfig) -> bool:
-    return config.classifier == "esim" or getattr(config, "trained_on_pairs", False)  # older carried code lacks it
+def _needs_pairs(config: ElmoConfig) -> bool | None:
+    return config.classifier == "esim" or getattr(config, "trained_on_pairs", None)  # older carried code lacks it
 
 
 def _fixed_problem(data: Any, config: ElmoConfig | None) -> str | None:

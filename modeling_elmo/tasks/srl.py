@@ -11,12 +11,16 @@ from ..model.modeling_bilm import IGNORED
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..readers.labelled_file import LabelledFile
 from ..readers.ontonotes import Frame, RoleSentence, open_roles
+from ..text.batching import by_budget
 from ..text.features import Features, encode_rows
 from ..text.split_text import Text
 from ..text.tag_schemes import spans_of
 from .metrics import arguments_of, score_roles
 from .ner import WordTagging
 from .task import Marks, Plan, Result, Run
+
+# A sentence is read once for each of its predicates, so text without any stops would take quadratic time.
+_MOST_WORDS = 200
 
 
 class RoleLabelling(WordTagging):
@@ -87,7 +91,7 @@ class RoleLabelling(WordTagging):
         """First find each sentence's predicates, then tag the sentence once for each of them."""
         sentences = []  # each with the number of its input, and the word at which it starts there
         for number, (text,) in enumerate(inputs):
-            some = text.sentences()
+            some = [part for words in text.sentences() for part in by_budget(words, _MOST_WORDS, lambda _: 1)]
             starts = accumulate(map(len, some), initial=0)
             sentences += [(number, first, words) for first, words in zip(starts, some, strict=False)]
         rows = encode_rows(self.tokenizer, [[words] for _, _, words in sentences])

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
+from ..signals import stop_if_signalled
+
 Item = TypeVar("Item")
 
 
@@ -11,6 +13,7 @@ def by_budget(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -
     run: list[Item] = []
     spent = 0
     for item in items:
+        stop_if_signalled()  # all long work on text passes through here
         price = cost(item)
         if run and spent + price > budget:
             yield run

@@ -3,21 +3,34 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
+from ..errors import ElmoError
 from ..model.tokenization_elmo import ElmoTokenizer
 
 Sentence = str | Sequence[str]
+
+MOST_WORDS = 200_000  # in one sentence, whose layers must all be in memory at once
 
 
 def check_sentences(sentences: Iterable[object]) -> None:
     """Object to one sentence where a list of them is expected."""
     if isinstance(sentences, str | bytes):
         raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
+    if isinstance(sentences, Mapping) or hasattr(sentences, "columns"):  # which would give its keys or its column names
+        raise TypeError(f"Pass a list of sentences, not a {type(sentences).__name__}: one column, as in table['text'].")
     # Only a warning: a batch of one-word queries looks the same, and must not fail.
     if isinstance(sentences, list | tuple) and len(sentences) > 1 and all(map(_is_one_word, sentences)):
         warnings.warn(
             "Each string in this list is one word, and is read as a sentence of its own. If they are the words of "
             "one sentence, pass [words]. If they are not, [[word] for word in words] avoids this warning.",
             stacklevel=3,
+        )
+
+
+def check_length(words: Sequence[str], cure: str = "") -> None:
+    if len(words) > MOST_WORDS:
+        raise ElmoError(
+            f"A sentence has {len(words):,} words, and the limit is {MOST_WORDS:,}. Split the text into sentences, "
+            f"as --format paragraphs does{cure}."
         )
 
 

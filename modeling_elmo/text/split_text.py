@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
 from ..model.tokenization_elmo import ElmoTokenizer
-
-_STOPS, _CLOSERS = set(".!?。！？"), set("\"')]»」")
+from .sentence_splitting import sentence_spans
 
 
 class Text(NamedTuple):
@@ -32,19 +32,14 @@ class Text(NamedTuple):
         return {"text": self.string[start:end], "start": start, "end": end}
 
     def sentences(self, start: int = 0, stop: int | None = None) -> list[list[str]]:
-        """These words, cut after each stop and any brackets and quotes that touch it. There is always one sentence."""
-        stop = len(self.words) if stop is None else min(stop, len(self.words))
-        cuts, has_ended = [start], False
-        for i in range(start, stop):
-            word = self.words[i]
-            touches = i > start and self.offsets[i][0] == self.offsets[i - 1][1]
-            if word in _STOPS or (has_ended and touches and word in _CLOSERS):
-                has_ended = True
-            elif has_ended:
-                if not word[:1].islower():  # as in: "Why?" she asked
-                    cuts.append(i)
-                has_ended = False
-        return [self.words[first:end] for first, end in pairwise([*cuts, stop])]
+        """The words from `start` up to `stop`, in sentences. There is always one sentence, though it may be empty."""
+        words, offsets = self.words[start:stop], self.offsets[start:stop]
+        if not words:
+            return [[]]
+        begin, word_starts = offsets[0][0], [first for first, _ in offsets]
+        spans = sentence_spans(self.string[begin : offsets[-1][1]])
+        cuts = {0, len(words), *(bisect_left(word_starts, begin + first) for first, _ in spans[1:])}
+        return [words[first:end] for first, end in pairwise(sorted(cuts))]
 
 
 def text_of_words(words: Sequence[str]) -> Text:

@@ -91,8 +91,9 @@ class Experiment:
 
 def run_classifier(experiment: Experiment, train: list[Labelled], dev: list[Labelled]) -> None:
     """Train a classifier of texts or pairs, and score it by accuracy. A label that only `dev` has counts as missed."""
+    has_pairs = any(len(texts) == 2 for texts, _ in train)
     sentences = Classification.sentences(train, experiment.tokenizer)
-    model = experiment.model(sentences, (label for _, label in train))
+    model = experiment.model(sentences, (label for _, label in train), trained_on_pairs=has_pairs)
     task = Classification(model.config, experiment.tokenizer)
     train, dev = ([Labelled(texts, one_spelling(str(label))) for texts, label in split] for split in (train, dev))
     experiment.run(

@@ -22,10 +22,13 @@ _YAML_SWITCHES = {"on": "true", "off": "false"}  # the parser knows YAML's other
 @dataclass
 class ModelArguments:
     model_name_or_path: str | None = described("A biLM, or a task model to go on with. By default mini.")
-    word_vectors_file: str | None = described("GloVe's or word2vec's text format. Without it, vectors are learned.")
+    word_vectors_file: str | None = described("GloVe's or word2vec's format. Without it, vectors are learned.")
     max_file_words: int = described("How many of its first words are kept, beside the training text's.", 100_000)
     standardize_word_vectors: bool = described("Give each of its dimensions a mean of 0 and a variance of 1.", False)
     min_word_count: int = described("How often a word must occur, to learn a vector.", 2)
+    splitter: str | None = described(
+        "How raw text is split, in place of the model's own way. It is saved with the head."
+    )
 
 
 @dataclass

@@ -54,7 +54,7 @@ class Preparation:
         self.model = start.build(task_class.sentences(self.train, start.tokenizer), plan.labels, plan.settings)
         self.task = task_class(self.model.config, start.tokenizer)
         if self.train:
-            summary.say_labels(self.task, self.train)
+            summary.say_labels(self.task, self.train, self.files["train"].examples[0])
 
         if training.do_eval and not self.valid:
             self.valid = self._read("validation", self.model.config)

@@ -12,6 +12,7 @@ from ..model.embedding_block import ElmoEmbeddingBlock
 from ..model.modeling_bilm import ElmoModel
 from ..readers.label_values import one_spelling
 from ..readers.word_vectors import vector_size
+from ..storage.classes import with_splitter
 from ..storage.loading import load, read_config, saved_head
 from ..storage.locations import BUNDLED_NAME
 from .flags import HEAD_SETTINGS, Flags
@@ -46,7 +47,7 @@ class StartingModel:
         if not (is_trained or flags.training.do_train):
             raise ElmoError(f"{path or BUNDLED_NAME} is not a trained {kind.__name__}. Add --do_train.")
         loaded: Any = load(kind, path, **flags.head_settings) if is_trained else load(ElmoModel, path)
-        self._loaded, self.tokenizer = loaded
+        self._loaded, self.tokenizer = loaded[0], with_splitter(loaded[1], flags.model.splitter)
         self.trained_config: ElmoConfig | None = self._loaded.config if is_trained else None
         self.tokenizer.padding_side = "right"
 
@@ -70,7 +71,7 @@ class StartingModel:
 
         settings = self._new_head | settings
         if source.word_vectors_file:
-            settings["word_vector_size"] = vector_size(source.word_vectors_file)
+            settings["word_vector_size"] = vector_size(source.word_vectors_file, data.encoding)
         model = self._new_model(settings | self._flags.head_settings, names)
         if model.word_vectors is not None or source.word_vectors_file:
             add_word_vectors(
@@ -81,6 +82,7 @@ class StartingModel:
                 min_count=source.min_word_count,
                 max_file_words=source.max_file_words,
                 standardize=source.standardize_word_vectors,
+                encoding=data.encoding,
             )
         return model
 

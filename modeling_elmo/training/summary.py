@@ -18,14 +18,14 @@ def say_file(task: type[Task[Any]], file: LabelledFile[Any]) -> None:
     say(printable(f"Read {len(file.examples):,} {task.unit} from {file.name}: {file.layout}."))
 
 
-def say_labels(task: Task[Any], examples: list[Any]) -> None:
+def say_labels(task: Task[Any], examples: list[Any], first: Any) -> None:
     counts = Counter(label for example in examples for label in task.labels_of(example))
     if task.main_metric == "spearman":
         numbers = list(map(float, counts.elements()))
         say(f"Labels: numbers from {min(numbers):g} to {max(numbers):g}, with a mean of {fmean(numbers):.3g}")
     elif counts:
         say(f"Labels ({len(counts):,}): {_shares(counts, counts.total())}")
-    say(printable(f"First example: {shorten(task.show(examples[0]), _EXAMPLE_WIDTH, placeholder=' …')}"))
+    say(printable(f"First example: {shorten(task.show(first), _EXAMPLE_WIDTH, placeholder=' …')}"))
 
 
 def check_labels(task: Task[Any], name: str, examples: list[Any]) -> None:

@@ -106,12 +106,11 @@ class ElmoTrainer(Trainer):
         """Trainer fills the folder in place, and ends with its state. A folder that didn't get so far is removed."""
         folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
         try:
-            super()._save_checkpoint(model, trial)
-        except BaseException as error:
+            with saving_weights():
+                super()._save_checkpoint(model, trial)
+        except BaseException:
             if not is_finished(folder):
                 shutil.rmtree(folder, ignore_errors=True)
-            if isinstance(error, RuntimeError):  # which is how `torch.save` reports a full disk
-                raise ElmoError(f"Cannot write {folder}. Is the disk full? ({str(error).splitlines()[0]})") from error
             raise
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:

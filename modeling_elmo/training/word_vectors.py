@@ -25,6 +25,7 @@ def add_word_vectors(
     min_count: int = 2,
     max_file_words: int = 100_000,
     standardize: bool = False,
+    encoding: str | None = None,
 ) -> None:
     """Make the model's word vectors, and add their words to the tokenizer. Encode the examples after this.
 
@@ -32,10 +33,11 @@ def add_word_vectors(
 
     Args:
         sentences: The training text, as lists of words. A word that it has `min_count` times gets a vector.
-        file: GloVe's or word2vec's text format. The text's words start from it, and its first
+        file: GloVe's or word2vec's format. The text's words start from it, and its first
             `max_file_words` are kept too, for words that only come after training.
         standardize: Give each dimension of the file's vectors a mean of 0 and a variance of 1. Short vectors
             with a common direction, like word2vec's, leave a new head's attention almost blind.
+        encoding: Of the file, if it is not UTF-8.
 
     Raises:
         ElmoError: If the model has no `word_vector_size`, or the file is damaged or has vectors of another size.
@@ -49,10 +51,10 @@ def add_word_vectors(
     if not size:
         raise ElmoError("This model has no place for word vectors. Load it with a word_vector_size.")
     if file is not None:
-        if (found := vector_size(file)) != size:
+        if (found := vector_size(file, encoding)) != size:
             raise ElmoError(f"{file} has vectors of {found} numbers, so word_vector_size must be {found}, not {size}.")
         wanted = {*counts, *map(str.lower, counts)}
-        given = read_word_vectors(file, lambda rank, word: rank < max_file_words or word in wanted)
+        given = read_word_vectors(file, lambda rank, word: rank < max_file_words or word in wanted, encoding)
 
     entries = [*given, *_frequent(counts, given, min_count)]
     table = 0.1 * torch.randn(1 + len(entries), size)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modeling_elmo import ElmoError, tasks
+from modeling_elmo import ElmoError, read_texts, tasks
 from modeling_elmo.files.settings import read_settings
 from modeling_elmo.readers.senses import read_first_senses, read_senses
 from modeling_elmo.readers.vocabulary import read_vocabulary
@@ -22,6 +22,24 @@ SAMPLES = {
     "roles": (tasks.read_roles, "d 0 0 a (ARG0*\nd 0 1 b *)\nd 0 2 c (V*)\n"),
     "mentions": (tasks.read_coreference, "#begin\nd 0 0 a (0|(1)\nd 0 1 b 0)\n"),
     "vectors": (lambda path: read_word_vectors(path, lambda *_: True), "2 2\na 0.1 0.2\nb 1e-3 -1\n"),
+    "numbered": (tasks.read_tagged, "# global.columns = ID FORM NER\n1\ta\tB-X\n2\tb\tO\n\n1\tc\tO\n"),
+    "tagged.csv": (tasks.read_tagged, "sentence,word,tag\n1,a,B-X\n,b,O\n"),
+    "tagged.jsonl": (tasks.read_tagged, '{"tokens": ["a"], "tags": ["B-X"]}\n{"tokens": ["b"], "tags": ["O"]}\n'),
+    "fasttext": (tasks.read_labelled, "__label__a b\n__label__c d\n"),
+    "flat": (
+        tasks.read_questions,
+        '[{"question": "Q", "context": "a", "answers": {"text": ["a"], "answer_start": [0]}}]',
+    ),
+    **{
+        f"texts.{kind}": (lambda path: list(read_texts(path)), text)
+        for kind, text in {
+            "csv": '1,"a, b"\n2,c d\n',
+            "json": '[{"id": 1, "text": "a"}, {"text": ["b"]}]',
+            "jsonl": '{"id": 1, "text": "a"}\n{"text": "b"}\n',
+            "conll": "d 0 0 a O\nd 0 1 b B-X\n",
+            "fasta": ">a b\nMK\n>c\nV\n",
+        }.items()
+    },
     "vocabulary": (read_vocabulary, "<S>\n</S>\nthe\n"),
     "recipe": (read_settings, "a: 1e-3\nb: {c: [1, 2]}\nd: 2020-01-01\n"),
     "wordnet": (read_first_senses, "bank%1:14:00:: 1 2 0\nbank%1:17:00:: 2 1 0\n"),

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from modeling_elmo import ElmoError
 from modeling_elmo.files.reading import read_json, read_lines
 from modeling_elmo.files.settings import read_settings
+from modeling_elmo.pretraining.recipe import Recipe
 from modeling_elmo.readers.vocabulary import read_vocabulary
 
 lines = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0\ufeff")), max_size=5)
@@ -88,3 +89,22 @@ def test_structured_files_report_their_faults(reader, content, message, tmp_path
 def test_exponents_are_numbers_in_settings(tmp_path):
     (tmp_path / "a").write_text("a: 1e-3\nb: 2.5E2\nc: 1e")
     assert read_settings(tmp_path / "a") == {"a": 0.001, "b": 250, "c": "1e"}
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "cp1251"])
+def test_an_unknown_encoding_is_never_guessed(encoding, tmp_path):
+    (tmp_path / "a").write_bytes(("мир" if encoding == "cp1251" else "今天天地中文").encode(encoding) * 2)
+    with pytest.raises(ElmoError, match="--encoding"):
+        list(read_lines(tmp_path / "a"))
+
+
+def test_the_content_decides_and_not_the_name(tmp_path):
+    (tmp_path / "plain.gz").write_bytes("“Tea”, she said\n".encode("utf-16-le"))
+    assert list(read_lines(tmp_path / "plain.gz")) == ["“Tea”, she said"]
+
+
+def test_a_date_is_text_and_a_recipes_1e4_is_a_whole_number(tmp_path):
+    (tmp_path / "a").write_text("a: 2025-31-01\n")
+    assert read_settings(tmp_path / "a") == {"a": "2025-31-01"}
+    (tmp_path / "a").write_text("max_steps: 1e4\n")
+    assert repr(Recipe.of(read_settings(tmp_path / "a")).max_steps) == "10000"
