@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from task_files import FILES
 from transformers import AutoModelForTokenClassification
 
 from modeling_elmo.cli import build_parser
@@ -25,6 +26,9 @@ def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenize
     (tmp_path / "my-elmo").symlink_to(trained_dir)
     for part in (AutoModelForTokenClassification.from_pretrained(model_dir), tokenizer):
         part.save_pretrained(tmp_path / "my-tagger")
+    for name in ("train.conll", "dev.conll"):
+        (tmp_path / name).write_text(FILES["ner"])
+    (tmp_path / "reviews.csv").write_text("review,stars\nA fine film,5\n")
     monkeypatch.chdir(tmp_path)
     exec(code, {})
 

@@ -28,6 +28,14 @@ def is_continuous(labels: Sequence[str]) -> bool:
     return not all(float(label).is_integer() for label in distinct)
 
 
+def with_decimal_points(labels: Sequence[str]) -> list[str]:
+    """Amounts such as 4,5 as 4.5. If every comma has three digits after it, they may be thousands, and stay."""
+    with_commas = [label for label in labels if "," in label]
+    if all(re.search(r",[0-9]{3}$", label) for label in with_commas):
+        return list(labels)
+    return [label.replace(",", ".") if is_number(label.replace(",", ".")) else label for label in labels]
+
+
 def single_labels(values: Sequence[Any], name: str, is_entailment: bool) -> list[Label | None]:
     """Each value as a label, or None if it stands for a missing one."""
     labels = [None if value is None else one_spelling(str(value).strip()) for value in values]

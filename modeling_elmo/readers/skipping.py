@@ -37,7 +37,7 @@ class Skipped:
         """At the end of the file: say how many of its records were skipped, or raise an error."""
         self.check(total)
         if total and sum(self._counts.values()) >= total:
-            raise ElmoError(f"{self._name}, {self._first['missing']}, and none of its {self._unit} can be used.")
+            raise ElmoError(f"{self._name} has no {self._unit} that can be used: {self._first['missing']}.")
         for kind, problem in self._first.items():
             count = f"{self._counts[kind]:,} of {total:,} {self._unit}"
             say(f"{self._name}: {self._outcome} {count}. The first: {problem}.")

@@ -1,6 +1,7 @@
 """Questions and their answers: SQuAD's JSON, and the flat form that `datasets` gives it."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from ..errors import ElmoError
 from ..files.reading import MAX_JSON_LINE_CHARACTERS, StrPath, is_json_object, name_of, parse_json, read_lines
 from ..progress import say
+from .label_values import one_spelling
 from .labelled_file import LabelledFile
 from .records import is_parquet, parquet_records
 from .skipping import Skipped
@@ -120,8 +122,16 @@ def _with_answers(items: list[tuple[int, dict[str, Any]]], name: str) -> dict[in
 def _answers_of(item: dict[str, Any]) -> list[tuple[str, int]]:
     answers = item.get("answers") or []
     if isinstance(answers, dict):
-        return list(zip(answers["text"], answers["answer_start"], strict=False))
-    return [(answer["text"], answer["answer_start"]) for answer in answers]
+        pairs = list(zip(answers["text"], answers["answer_start"], strict=False))
+    else:
+        pairs = [(answer["text"], answer["answer_start"]) for answer in answers]
+    return [(text, _as_offset(start)) for text, start in pairs]
+
+
+def _as_offset(value: Any) -> int:
+    """5, 5.0 or "5". Anything else is -1, at which no answer is found."""
+    spelling = one_spelling(str(value).strip())
+    return int(spelling) if re.fullmatch(r"[0-9]{1,12}", spelling) else -1
 
 
 def _question(article: int, item: dict[str, Any]) -> tuple[Question, bool]:

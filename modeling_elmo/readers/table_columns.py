@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..errors import ElmoError
 from .delimited import SEPARATORS, split_line
 
-_MOST_LINES_ABOVE_HEADER = 20  # room for a title and some notes
+MOST_LINES_ABOVE_HEADER = 20  # room for a title and some notes
 
 
 class Column(NamedTuple):
@@ -53,13 +53,17 @@ def lacks_columns(found: str, choice: Choice) -> str:
 
 
 def plainest(choices: Sequence[Choice]) -> Choice:
-    """The one to name in a message: the first of those that want the least, but a label if any does."""
-    return min((choice for choice in choices if len(choice) > 1), key=len, default=choices[-1])
+    """The one to name in a message: a single text if that would do, or else the best."""
+    for choice in choices:
+        names = [column.names[0] for column in choice]
+        if names[0] == "text" and "text_pair" not in names:
+            return choice
+    return choices[0]
 
 
 def find_header(lines: list[str], name: str, choices: Sequence[Choice]) -> tuple[int, str, Choice, list[int]]:
     """The line that has the wanted columns, its separator, the choice that it fits, and their places."""
-    filled = [(number, line) for number, line in enumerate(lines[: _MOST_LINES_ABOVE_HEADER + 1]) if line.strip()]
+    filled = [(number, line) for number, line in enumerate(lines[: MOST_LINES_ABOVE_HEADER + 1]) if line.strip()]
     if filled and (declared := re.fullmatch(r'"?sep=([\t,;])"?', filled[0][1])):  # Excel's way to name it
         filled, separators = filled[1:], [declared[1]]
     else:

@@ -101,9 +101,10 @@ def open_table(path: StrPath, lines: Iterable[str], choices: Sequence[Choice]) -
 
     if is_json_object(first):
         return table_of_records(".jsonl", json_lines(lines), name, choices)
-    if not _STARTS_LIKE_JSON.match(first.lstrip()):
+    is_named_json = suffix_of(path) in (".json", ".jsonl")
+    if not (is_named_json or _STARTS_LIKE_JSON.match(first.lstrip())):
         return _of_delimited(list(lines), name, choices)
-    if suffix_of(path) != ".json":
+    if not is_named_json:
         raise ElmoError(
             f"{name} is JSON, but not JSON Lines, or its first line is damaged. Write an object a line or, if the "
             "file is one array of objects, end its name in .json."

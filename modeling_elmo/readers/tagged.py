@@ -13,7 +13,7 @@ from .column_layout import is_header
 from .delimited import split_line
 from .labelled_file import LabelledFile
 from .records import is_parquet
-from .table_columns import is_number
+from .table_columns import MOST_LINES_ABOVE_HEADER, is_number
 from .tagged_columns import ColumnFile, RawSentence
 from .tagged_tables import TaggedTable
 
@@ -100,12 +100,12 @@ def _is_table(path: StrPath, lines: list[str]) -> bool:
     first = next((line for line in lines if line.strip()), "")
     if is_parquet(path) or is_json_object(first) or suffix_of(path) in (".json", ".jsonl"):
         return True
-    if any(is_header(split_line(first, separator)) for separator in ",;"):
+    if any(is_header(split_line(line, mark)) for line in lines[: MOST_LINES_ABOVE_HEADER + 1] for mark in ",;"):
         return True
     # Under a header with tabs, blank lines end the sentences, unless a column names them or a cell holds a whole one.
     if is_header(first.split("\t")):
         return all(map(str.strip, lines[1:-1]))
-    return suffix_of(path) == ".csv" and not any(" " in line or "\t" in line for line in lines[:1])
+    return suffix_of(path) == ".csv" and all("," in line or ";" in line for line in lines if line.strip())
 
 
 def _check_scheme(name: str, sentences: list[RawSentence]) -> None:

@@ -2,15 +2,17 @@
 
 import ast
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..files.reading import StrPath, name_of
 from .column_layout import TAG_NAMES, WORD_NAMES
+from .label_values import one_spelling
 from .skipping import Skipped
 from .table_columns import Column, plain_name
-from .tables import Row, open_table
+from .tables import Row, is_missing, open_table
 from .tagged_columns import RawSentence
 
 _SENTENCE_NAMES = ("sentence_#", "sentence_id", "sentence_idx", "sent_id", "sentence", "sent", "sentence_number")
@@ -49,15 +51,16 @@ class TaggedTable:
         return sentences
 
     def _by_word(self, skipped: Skipped) -> list[RawSentence]:
-        """A sentence ends at a blank row, or where a column of sentences has a new value."""
+        """A sentence ends where a column of sentences has a new value or, without such a column, at a blank row."""
         keys = {plain_name(key): key for row in self._rows[:1] for key in row.record if key not in self._table.columns}
         key = next((keys[name] for name in _SENTENCE_NAMES if name in keys), None)
         sentences: list[RawSentence] = []
         current, starts = None, True
         for row in self._rows:
-            named = row.record.get(key) if key else None
-            starts = starts or row.follows_blank or named not in (None, "", current)
-            current = current if named in (None, "") else named
+            cell = row.record.get(key) if key else None
+            named = "" if is_missing(cell) else one_spelling(unicodedata.normalize("NFKC", str(cell)).strip())
+            starts = starts or (named not in ("", current) if key else row.follows_blank)
+            current = named or current
             if row.problem:
                 skipped.faulty(f"{row.place} {row.problem}")
             elif None in row.values:
@@ -66,7 +69,7 @@ class TaggedTable:
                 if starts:
                     sentences.append(RawSentence(None, [], [], []))
                 starts = False
-                sentences[-1].words.append(str(row.values[0]))
+                sentences[-1].words.append(str(row.values[0]).strip(" \t"))
                 sentences[-1].tags.extend(str(tag).strip() for tag in row.values[1:])
                 sentences[-1].places.append(row.place)
         return sentences

@@ -101,14 +101,14 @@ def table_records(table: Table, name: str) -> Iterator[TextRecord]:
     """A row that cannot be read keeps its place, with no text, so that record i is always row i."""
     if table.format != ".jsonl" or plain_name(table.columns[0]) != "text":
         say(printable(f"{name}: read as {table}, with the text in {' and '.join(table.columns)}"))
-    skipped, count = Skipped(name, outcome="found no text in"), 0
+    skipped, count = Skipped(name, outcome="kept the place, with no text, of"), 0
     for count, row in enumerate(table.rows, 1):
         texts = [as_text(value) for value in row.values]
         if row.problem or None in texts:
             skipped.faulty(f"{row.place} {row.problem or 'has an object where a text should be'}")
             texts = [""] * len(table.columns)
         elif None in row.values:
-            skipped.missing(f"{row.place} has none")
+            skipped.missing(f"{row.place} has no text")
         if count % _ROWS_BETWEEN_CHECKS == 0:
             skipped.check(count)
         keys = {plain_name(key): key for key in reversed(row.record)}

@@ -14,7 +14,7 @@ from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_bilm import IGNORED
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import say
-from ..readers.label_values import MOST_NUMBERED_CLASSES, is_continuous, one_spelling
+from ..readers.label_values import MOST_NUMBERED_CLASSES, is_continuous, one_spelling, with_decimal_points
 from ..readers.labelled import Labelled, Wanted, open_labelled, with_phrases
 from ..readers.labelled_file import LabelledFile
 from ..readers.table_columns import is_number
@@ -74,7 +74,11 @@ class Classification(Task[Labelled]):
             wanted.several_labels = problem in (SEVERAL, None)
         file = open_labelled(path, wanted, data.encoding)
         if problem == REGRESSION and file.has_labels:
-            for _, label in file.examples:
+            labels = with_decimal_points([label for _, label in file.examples])
+            file.examples = [
+                example._replace(label=label) for example, label in zip(file.examples, labels, strict=True)
+            ]
+            for label in labels:
                 if not is_number(label):
                     raise ElmoError(f"{file.name} has the label {label!r:.40}, but a regression needs numbers.")
         return file
@@ -198,6 +202,13 @@ def _problem_of(labels: list[Any]) -> str:
     if is_continuous(labels):
         say(f"The labels are {len(counts):,} different numbers, so this is a regression (see --problem_type).")
         return REGRESSION
+    amounts = [label.replace(",", ".") for label in counts if is_number(label.replace(",", "."))]
+    if is_continuous(amounts) and len(amounts) > len(counts) / 2:
+        odd = next(label for label in counts if not is_number(label))
+        raise ElmoError(
+            f"Most labels look like amounts, but {odd!r:.40} is no plain number. Mend it, or say what they are with "
+            "--problem_type regression (which reads decimal commas), single-label or multi-label."
+        )
     if all(map(is_number, counts)):
         if len(counts) > max(MOST_NUMBERED_CLASSES, len(labels) / _LEAST_EXAMPLES_OF_A_CLASS):
             raise ElmoError(

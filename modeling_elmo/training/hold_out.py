@@ -24,7 +24,8 @@ def hold_out(
     """
     labels = [set(labels_of(example)) for example in file.examples]
     distinct = set().union(*labels)
-    if len(distinct) > MOST_NUMBERED_CLASSES and all(map(is_number, distinct)):  # amounts, of which each may be rare
+    numbers = sum(is_number(label.replace(",", ".")) for label in distinct)
+    if numbers > max(MOST_NUMBERED_CLASSES, len(distinct) / 2):  # amounts, of which each may be rare
         labels = [set() for _ in labels]
 
     one_by_one = range(len(labels))

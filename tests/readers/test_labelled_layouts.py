@@ -108,7 +108,7 @@ def flat(start):
 
 @pytest.mark.parametrize("form", ["data", "array", "lines"])
 def test_flat_questions_with_offsets_that_are_slightly_or_far_out(form, saved_as, capsys):
-    items = [flat(6), flat(7), flat(60)]
+    items = [flat(6), flat(7.0), flat(60)]
     text = (
         "\n".join(map(json.dumps, items))
         if form == "lines"

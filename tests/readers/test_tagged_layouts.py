@@ -33,6 +33,7 @@ def rows(pattern):
         ("headed.tsv", "Word\tTag\tPOS\n" + rows("{w}\t{t}\tNN") + "\n"),
         ("words.csv", "Word,Tag\n" + rows("{w},{t}")),
         ("kaggle.csv", "Sentence #;Word;POS;Tag\nSentence: 1" + rows(";{w};NN;{t}")),
+        ("titled.csv", "My tags,,\nsentence,word,tag\n1,Ann ,B-PER\n,,\n1.0,left,O\n1,Rome,B-LOC\n"),
         ("pandas.csv", f'tokens,ner_tags\n"{ANN[0]}","{ANN[1]}"\n'),
         ("numpy.csv", "tokens,ner_tags\n['Ann' 'left' 'Rome'],['B-PER' 'O' 'B-LOC']\n"),
         ("spaces.csv", "text,labels\nAnn left Rome,B-PER O B-LOC\n"),

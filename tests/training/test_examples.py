@@ -198,7 +198,7 @@ def test_true_resumes_from_the_last_checkpoint_and_other_data_is_refused(run, mo
     ("flags", "message"),
     [
         ("--learning_rat3 1", "no setting 'learning_rat3'. Did you mean learning_rate"),
-        ("--max_steps many", "--max_steps: invalid int"),
+        ("--max_steps many", "--max_steps.*invalid int"),
         ("--load_best_model_at_end", "don't go together"),
         ("--eval_strategy steps --eval_steps 1 --metric_for_best_model bleu", "metric_for_best_model is bleu"),
         ("--do_predict", "Give --test_file"),

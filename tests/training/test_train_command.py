@@ -176,6 +176,15 @@ def test_many_whole_numbers_are_not_taken_for_classes(train):
     assert "eval_spearman" in train("classification", "--train ages --problem-type regression --max-steps 1")
 
 
+def test_amounts_with_decimal_commas_or_a_stray_word_are_not_taken_for_classes(train):
+    Path("commas").write_text("text;label\n" + "".join(f"w{i};{i},5\n" for i in range(21)))
+    assert "look like amounts" in train("classification", "--train commas", fails=True)
+    train("classification", "--train commas --valid commas --problem-type regression --max-steps 1")
+    assert read("out/config.json")["target_mean"] == 10.5
+    Path("stray").write_text("text,label\nw,about 3\n" + "".join(f"w{i},{i}.5\n" for i in range(21)))
+    assert "'about 3'" in train("classification", "--train stray --overwrite", fails=True)
+
+
 @pytest.mark.parametrize(
     ("text", "flags"),
     [
