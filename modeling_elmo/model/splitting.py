@@ -43,9 +43,9 @@ def _moses_pattern(before_word: str = "", after_word: str = "") -> str:
 
 WORD_PATTERNS = {
     "moses": _moses_pattern(before_word=_CLITIC),
-    "moses-elision": _moses_pattern(after_word=_ELISION),
     "whitespace": rf"[^{_SPACE}]+",
     "characters": rf"[^{_SPACE}]\p{{M}}*",
+    "moses-elision": _moses_pattern(after_word=_ELISION),
 }
 
 

@@ -74,7 +74,12 @@ def _is_conll(head: list[str]) -> bool:
         return all(line.count("\t") >= 7 for line in lines if not line.startswith("#"))
     if len(widths) > 1 or min(widths) < 2:
         return False
-    columns = list(zip(*rows, strict=True))
-    has_spans = any(all(map(is_span_tag, cells)) and any("-" in cell for cell in cells) for cells in columns)
+    has_spans = any(map(_holds_span_tags, zip(*rows, strict=True)))
     has_breaks = any(not line.strip() for line in head[1:-1])
     return has_spans or (has_breaks and all("\t" in line for line in lines if not line.startswith("#")))
+
+
+def _holds_span_tags(column: tuple[str, ...]) -> bool:
+    """Words such as I-95 and U-turn look like tags too. Real ones stand beside an O, or share a type."""
+    types = [cell.partition("-")[2] for cell in column if "-" in cell]
+    return bool(types) and all(map(is_span_tag, column)) and ("O" in column or len(set(types)) < len(types))

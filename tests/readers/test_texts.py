@@ -60,6 +60,8 @@ def test_each_format_is_recognised_and_lines_is_the_plain_reading(name, content,
         "(An aside (or two))\nMore.\n",
         "one\ntwo\n\nthree\n",
         "Plan B\nVitamin E\n",
+        "Take the I-95 north\n",
+        "I-95 closed\nB-52 lands\n",
     ],
 )
 def test_sentences_that_look_a_little_like_a_format_stay_lines(content, saved_as, capsys):
