@@ -1,5 +1,6 @@
 """What a command says while it works, on standard error. Bars show only on a terminal."""
 
+import os
 import sys
 from typing import Any
 
@@ -13,8 +14,9 @@ def progress_bar(description: str, unit: str, *, show: bool = True, **options: A
 
 
 def say(message: str) -> None:
-    """Print a line without breaking a bar."""
-    tqdm.write(message, sys.stderr)
+    """Print a line without breaking a bar. Of the processes that a launcher starts, only the first speaks."""
+    if "LOCAL_RANK" not in os.environ or os.environ.get("RANK", "0") == "0":
+        tqdm.write(message, sys.stderr)
 
 
 def printable(text: str) -> str:

@@ -11,4 +11,5 @@ decay_share: 0
 loss_scale: 10 # bilm-tf multiplies the mean of the two directions by its 20 steps
 max_grad_norm: 10
 save_steps: 5000
+save_minutes: 30
 eval_steps: 5000

@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--config", metavar="YAML", help="a recipe; the flags here override it")
     add("--max-steps", type=int, metavar="N", help="default: one epoch")
     add("--save-steps", type=int, metavar="N")
+    add("--save-minutes", type=float, metavar="N", help="also save when the last checkpoint is this old")
     add("--seed", type=int, metavar="N")
     add("--from", dest="start_from", metavar="MODEL", help="go on training this model on new text")
     add("--vocab", metavar="FILE", help="the softmax's words, one a line (default: the text's most frequent)")
@@ -77,6 +78,7 @@ def _settings(args: Namespace) -> dict[str, Any]:
         Recipe.of(settings)
     except ElmoError as error:
         raise ElmoError(f"{args.config}: {error}") from error
-    flags = {name: getattr(args, name) for name in ("size", "max_steps", "save_steps", "seed", "splitter")}
+    names = ("size", "max_steps", "save_steps", "save_minutes", "seed", "splitter")
+    flags = {name: getattr(args, name) for name in names}
     flags["pretokenized"] = args.pretokenized or None
     return settings | {name: value for name, value in flags.items() if value is not None}

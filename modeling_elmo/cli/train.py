@@ -19,6 +19,7 @@ _SETTINGS = {
     "model": "model_name_or_path",
     "epochs": "num_train_epochs",
     "max_steps": "max_steps",
+    "save_minutes": "save_minutes",
     "seed": "seed",
     "learning_rate": "learning_rate",
     "batch_size": "per_device_train_batch_size",
@@ -44,9 +45,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     how.add_argument("--epochs", type=float, metavar="N")
     how.add_argument("--max-steps", type=positive, metavar="N", help="updates, in place of --epochs")
     how.add_argument("--patience", type=positive, metavar="N", help="stop after N validations below the best (4)")
+    how.add_argument("--save-minutes", type=float, metavar="N", help="also save when the last checkpoint is this old")
     how.add_argument("--seed", type=int, metavar="N")
     how.add_argument("--learning-rate", type=float, metavar="RATE")
-    how.add_argument("--batch-size", type=positive, metavar="N")
+    how.add_argument("--batch-size", type=positive, metavar="N", help="on each device")
     how.add_argument("--word-vectors", metavar="FILE", help="GloVe's or word2vec's, for the head to start from")
     how.add_argument(
         "--problem-type",
@@ -67,4 +69,5 @@ def run(args: Namespace) -> None:
 
     given = {setting: getattr(args, flag) for flag, setting in _SETTINGS.items()} | reading_settings(args, args.task)
     evaluations = run_workflow(args.task, given, args.config, args.patience or PATIENCE, args.resume, args.overwrite)
-    print("\n\n".join(f"{split.capitalize()}\n{evaluation}" for split, evaluation in evaluations.items()))
+    if evaluations:  # which only the first of a launcher's processes has
+        print("\n\n".join(f"{split.capitalize()}\n{evaluation}" for split, evaluation in evaluations.items()))

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from transformers import initialization as init
 
 from .configuration_elmo import ElmoConfig
-from .lstm import Lstm
-from .packing import Packing
+from .lstm import Lstm, run_side_by_side
+from .packing import Packing, gather_rows
 from .recurrence import Clips
 
 
@@ -69,32 +69,27 @@ class Encoder(nn.Module):
         state = self._check(state, len(lengths))
         start_hidden, start_cell = (part.expand(-1, -1, len(lengths), -1) for part in state)
 
-        halves, hiddens, cells = [], [], []
-        for direction, stack in enumerate((self.forward_layers, self.backward_layers)):
-            tokens, slots = packing.tokens[direction], packing.slots[direction]
-            layers = [words.index_select(0, index[direction])]
-            # The first LSTM gets distinct words, so that it applies its input weights to each only once.
-            inputs = words
-            picks: Tensor | None = index[direction][tokens]
-            for depth, lstm in enumerate(stack):
-                if dropout_masks is not None:
-                    if picks is not None:  # each use of a word has its own mask
-                        inputs, picks = inputs.index_select(0, picks), None
-                    inputs = inputs * dropout_masks[depth, direction][tokens].to(inputs.dtype)
-                start = start_hidden[depth, direction][packing.order], start_cell[depth, direction][packing.order]
-                outputs, hidden, cell = lstm(inputs, packing.batch_sizes, start, picks)
-                if depth > 0 and self.use_residual:
-                    outputs = outputs + inputs  # the paper's residual connection
-                inputs, picks = outputs, None
-                layers.append(inputs.index_select(0, slots))
-                hiddens.append(hidden)
-                cells.append(cell)
-            halves.append(layers)
-
-        last = (
-            torch.stack(parts).unflatten(0, (2, -1)).transpose(0, 1)[:, :, packing.rank] for parts in (hiddens, cells)
-        )
-        return [torch.cat(pair, dim=1) for pair in zip(*halves, strict=True)], ElmoState(*last)
+        layers = [torch.cat([words.index_select(0, text) for text in index], dim=1)]
+        # These lists have an item for each direction. The first LSTMs get distinct words, so that they apply their
+        # input weights to each only once.
+        inputs = [words, words]
+        picks: list[Tensor | None] = list(index.gather(1, packing.tokens))
+        hiddens, cells = [], []
+        for depth, pair in enumerate(zip(self.forward_layers, self.backward_layers, strict=True)):
+            if dropout_masks is not None:  # each use of a word has its own mask
+                masks = map(gather_rows, dropout_masks[depth], packing.tokens)
+                inputs = [x * mask.to(x.dtype) for x, mask in zip(map(gather_rows, inputs, picks), masks, strict=True)]
+                picks = [None, None]
+            starts = list(zip(start_hidden[depth][:, packing.order], start_cell[depth][:, packing.order], strict=True))
+            results = run_side_by_side(pair, inputs, packing.batch_sizes, starts, picks)
+            outputs, hidden, cell = map(list, zip(*results, strict=True))
+            if depth > 0 and self.use_residual:
+                outputs = list(map(torch.add, outputs, inputs))  # the paper's residual connection
+            inputs, picks = outputs, [None, None]
+            layers.append(torch.cat(list(map(gather_rows, outputs, packing.slots)), dim=1))
+            hiddens.append(torch.stack(hidden))
+            cells.append(torch.stack(cell))
+        return layers, ElmoState(torch.stack(hiddens)[:, :, packing.rank], torch.stack(cells)[:, :, packing.rank])
 
     def _check(self, state: ElmoState | None, sentences: int) -> ElmoState:
         start = ElmoState(self.start_hidden[:, :, None], self.start_cell[:, :, None])

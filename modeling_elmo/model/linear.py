@@ -47,7 +47,13 @@ def round_up_rows(rows: int) -> int:
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """inputs · weightᵀ + bias, for 2-D inputs, where no gradient is needed."""
+    """inputs · weightᵀ + bias, where no gradient is needed.
+
+    The inputs are (rows, in) for a weight of (out, in); or (rows, S, in) for a stack of S weights and biases.
+    """
+    if weight.dim() == 3:
+        products = torch.bmm(inputs.transpose(0, 1), weight.mT).transpose(0, 1)
+        return products if bias is None else products.add_(bias)
     rows = inputs.shape[0]
     is_large = rows * weight.numel() >= _LEAST_MULTIPLICATIONS
     if not (weight.is_mkldnn or (is_large and suits_onednn(weight))):
@@ -59,6 +65,8 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
 
 def pack(weight: Tensor) -> Tensor:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
+    if weight.dim() == 3 or not weight.is_cpu:
+        return weight
     if _suits_mkl(weight):
         return weight.T.contiguous().T
     if weight.numel() >= _LEAST_WEIGHTS_TO_PACK and suits_onednn(weight):
@@ -74,11 +82,18 @@ def compute_dtype(tensor: Tensor) -> torch.dtype:
     return tensor.dtype
 
 
+def transposed_product(left: Tensor, right: Tensor) -> Tensor:
+    """leftᵀ · right, which sums over their rows. For inputs of (rows, S, ...), a stack of S such matrices."""
+    if left.dim() == 3:
+        return torch.bmm(left.permute(1, 2, 0), right.transpose(0, 1))
+    return multiply(left.T, right.T)
+
+
 def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
     """leftᵀ · right. oneDNN copies a transposed first factor, and autograd a transposed result: copy the least."""
     if left.numel() <= right.numel() + left.shape[1] * right.shape[1]:
-        return multiply(left.T, right.T)
-    return multiply(right.T, left.T).T
+        return transposed_product(left, right)
+    return transposed_product(right, left).T
 
 
 class _Multiply(torch.autograd.Function):

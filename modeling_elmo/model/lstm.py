@@ -1,7 +1,9 @@
-"""One LSTM, reading in one direction: its weights, and the choice of the code that runs it."""
+"""An LSTM that reads in one direction: its weights, and the choice of the code that runs it."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import torch
@@ -9,8 +11,13 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from .linear import Linear, Multiplication, compute_dtype, multiply, pack, weight_and_bias
+from .packing import gather_rows
 from .private_torch import PRIVATE_CALL_ERRORS, has_hooks
 from .recurrence import Clips, Recurrence, run_plain_steps, run_steps
+from .replicas import weights_of
+
+State = tuple[Tensor, Tensor]  # each row's hidden state and cell
+Result = tuple[Tensor, Tensor, Tensor]  # every slot's output, and the last state
 
 NO_CLIPS = Clips(None, None)
 _MOST_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words: 256 MB
@@ -38,9 +45,9 @@ class Lstm(nn.Module):
         self,
         inputs: Tensor,
         batch_sizes: list[int],
-        state: tuple[Tensor, Tensor] | None = None,
+        state: State | None = None,
         index: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    ) -> Result:
         """Every slot's output, and each row's last hidden state and cell.
 
         Args:
@@ -48,26 +55,35 @@ class Lstm(nn.Module):
             batch_sizes: The rows that run at each step.
             state: The hidden state (B, P) and cell (B, H) that each row starts from, if not zero.
         """
+        hidden, cell = self._start(inputs, batch_sizes, state)
+        use_cudnn, is_watched = self._suits_cudnn(inputs), self._is_watched()
+        if not batch_sizes or not (use_cudnn or is_watched or _needs_gradient([self], [inputs, hidden, cell])):
+            return self._infer(inputs, batch_sizes, hidden, cell, index)
+        if is_watched:
+            run = self._run_calling_layers
+        elif use_cudnn:
+            run = self._run_torch_lstm
+        else:
+            run = self._run_with_gradient
+        return self._checkpointed(run)(gather_rows(inputs, index), batch_sizes, hidden, cell)
+
+    def _start(self, inputs: Tensor, batch_sizes: list[int], state: State | None) -> State:
         if state is None:
             rows = batch_sizes[0] if batch_sizes else 0
             state = inputs.new_zeros(rows, self.output_size), inputs.new_zeros(rows, self.cell_size)
         dtype = compute_dtype(inputs)
-        hidden, cell = state[0].to(dtype), state[1].to(torch.promote_types(dtype, torch.float32))
-        needs_gradient = torch.is_grad_enabled() and any(t.requires_grad for t in (inputs, *state, *self.parameters()))
-        use_torch = inputs.is_cuda and self.clips == NO_CLIPS and self.output_size <= self.cell_size
-        is_watched = any(map(has_hooks, self.children()))  # pruning works by a hook too
+        return state[0].to(dtype), state[1].to(torch.promote_types(dtype, torch.float32))
 
-        if not batch_sizes or not (needs_gradient or use_torch or is_watched):
-            return self._infer(inputs, batch_sizes, hidden, cell, index)
-        if is_watched:
-            run = self._run_calling_layers
-        elif use_torch:
-            run = self._run_torch_lstm
-        else:
-            run = self._run_with_gradient
-        if self.gradient_checkpointing and self.training:
-            run = partial(checkpoint, run, use_reentrant=False)
-        return run(inputs if index is None else inputs.index_select(0, index), batch_sizes, hidden, cell)
+    def _suits_cudnn(self, inputs: Tensor) -> bool:
+        """cuDNN cannot clip, and tells that there is a projection by its being narrower than the cell."""
+        fits = self.clips == NO_CLIPS and (self.projection is None or self.output_size < self.cell_size)
+        return fits and inputs.is_cuda
+
+    def _is_watched(self) -> bool:
+        return any(map(has_hooks, self.children()))  # pruning works by a hook too
+
+    def _checkpointed(self, run: Callable[..., Result]) -> Callable[..., Result]:
+        return partial(checkpoint, run, use_reentrant=False) if self.gradient_checkpointing and self.training else run
 
     def _weights(self, like: Tensor, dtype: torch.dtype) -> list[Any]:
         """W, b, U and V of the equations in `recurrence`. V is None without a projection."""
@@ -79,9 +95,15 @@ class Lstm(nn.Module):
     @torch.no_grad()
     def _infer(
         self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor, index: Tensor | None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        apply_input_weights = _bind(self.from_input, hidden.dtype)
-        inputs = inputs.to(hidden.dtype)
+    ) -> Result:
+        from_input = self._input_sums(inputs.to(hidden.dtype), index)
+        from_hidden = _bind(self.from_hidden, hidden.dtype, batch_sizes)
+        project = None if self.projection is None else _bind(self.projection, hidden.dtype, batch_sizes)
+        return run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, self.clips)
+
+    def _input_sums(self, inputs: Tensor, index: Tensor | None) -> Callable[[slice], Tensor]:
+        """What gives W·x + b for a range of slots."""
+        apply_input_weights = _bind(self.from_input, inputs.dtype)
         shared = None
         if index is not None and len(inputs) < len(index) and len(inputs) * 4 * self.cell_size <= _MOST_SHARED_VALUES:
             shared = apply_input_weights(inputs)
@@ -93,25 +115,17 @@ class Lstm(nn.Module):
                 return apply_input_weights(inputs.index_select(0, index[slots]))
             return shared.index_select(0, index[slots])
 
-        from_hidden = _bind(self.from_hidden, hidden.dtype, batch_sizes)
-        project = None if self.projection is None else _bind(self.projection, hidden.dtype, batch_sizes)
-        return run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, self.clips)
+        return from_input
 
-    def _run_calling_layers(
-        self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _run_calling_layers(self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor) -> Result:
         driven = self.from_input(inputs)
         return run_plain_steps(driven, self.from_hidden, self.projection, hidden, cell, batch_sizes, self.clips)
 
-    def _run_with_gradient(
-        self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _run_with_gradient(self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor) -> Result:
         weights = self._weights(inputs, hidden.dtype)
         return Recurrence.apply(inputs.to(hidden.dtype), hidden, cell, *weights, batch_sizes, self.clips)
 
-    def _run_torch_lstm(
-        self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
+    def _run_torch_lstm(self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor) -> Result:
         """Without clips this is `nn.LSTM(proj_size=P)`, which cuDNN runs in one call.
 
         cuDNN has one type for the multiplications and the cell, so everything takes the cell's.
@@ -131,6 +145,51 @@ class Lstm(nn.Module):
                 return self._run_with_gradient(inputs, batch_sizes, hidden, cell)
         last_hidden = torch.cat([last_hidden[0].to(hidden.dtype), hidden[rows:]])
         return outputs.to(hidden.dtype), last_hidden, torch.cat([last_cell[0], cell[rows:]])
+
+
+def run_side_by_side(
+    lstms: Sequence[Any],
+    inputs: Sequence[Tensor],
+    batch_sizes: list[int],
+    states: Sequence[State | None],
+    indexes: Sequence[Tensor | None],
+) -> list[Result]:
+    """What each of a layer's directions gives, when it is called with its own arguments.
+
+    Launching a step's kernels takes a GPU longer than running them. So there the LSTMs are stacked, and share them.
+    """
+    first = lstms[0]
+    if inputs[0].is_cpu or not batch_sizes or any(map(_must_be_called, lstms)) or first._suits_cudnn(inputs[0]):
+        calls = zip(lstms, inputs, states, indexes, strict=True)
+        return [lstm(vectors, batch_sizes, state, index) for lstm, vectors, state, index in calls]
+
+    starts = [first._start(inputs[0], batch_sizes, state) for state in states]
+    hidden, cell = (torch.stack(parts, dim=1) for parts in zip(*starts, strict=True))
+    inputs = [vectors.to(hidden.dtype) for vectors in inputs]
+    weights = zip(*(lstm._weights(inputs[0], hidden.dtype) for lstm in lstms), strict=True)
+    w, b, u, v = (None if parts[0] is None else torch.stack(parts) for parts in weights)
+    if _needs_gradient(lstms, [*inputs, hidden, cell]):
+        slots = torch.stack(list(map(gather_rows, inputs, indexes)), dim=1)
+        results = first._checkpointed(Recurrence.apply)(slots, hidden, cell, w, b, u, v, batch_sizes, first.clips)
+    else:
+        sums = list(map(Lstm._input_sums, lstms, inputs, indexes))
+        from_hidden, project = (None if weight is None else partial(multiply, weight=weight) for weight in (u, v))
+        assert from_hidden is not None
+
+        def from_input(slots: slice) -> Tensor:
+            return torch.stack([of_one(slots) for of_one in sums], dim=1)
+
+        results = run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, first.clips)
+    return list(zip(*(part.unbind(1) for part in results), strict=True))
+
+
+def _must_be_called(lstm: nn.Module) -> bool:
+    return type(lstm) is not Lstm or has_hooks(lstm) or lstm._is_watched()
+
+
+def _needs_gradient(lstms: Sequence[Lstm], tensors: Sequence[Tensor]) -> bool:
+    sources = chain(tensors, *map(weights_of, lstms))
+    return torch.is_grad_enabled() and any(source.requires_grad for source in sources)
 
 
 def _bind(layer: nn.Module, dtype: torch.dtype, batch_sizes: list[int] | None = None) -> Multiplication:

@@ -12,6 +12,7 @@ from .attention import Trilinear, attend, lowest_outside
 from .configuration_elmo import ElmoConfig
 from .embedding_block import ElmoEmbeddingBlock
 from .linear import Linear
+from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
 from .packing import in_rows, pad
 from .task_rnn import BiGru, SequenceDropout
@@ -74,7 +75,9 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
         )
         loss = None
         if start_positions is not None and end_positions is not None:
-            loss = _loss(start_logits, start_positions, mask) + _loss(end_logits, end_positions, mask) + self.penalty
+            shares = kwargs.get("loss_shares")
+            of_starts = mean_loss(*_total_loss(start_logits, start_positions, mask), "starts", shares)
+            loss = of_starts + mean_loss(*_total_loss(end_logits, end_positions, mask), "ends", shares) + self.penalty
         fields: Any = {"loss": loss, "start_logits": start_logits, "end_logits": end_logits}
         return QuestionAnsweringModelOutput(**fields, hidden_states=words.hidden_states)
 
@@ -97,7 +100,8 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
         return self.after_self_attention(torch.cat([encoded, matches, encoded * matches], dim=1))
 
 
-def _loss(logits: Tensor, positions: Tensor, in_passage: Tensor) -> Tensor:
+def _total_loss(logits: Tensor, positions: Tensor, in_passage: Tensor) -> tuple[Tensor, Tensor]:
+    """The sum over the rows whose position is in the passage, and their number."""
     positions = positions.long().view(-1)
     counts = ((torch.arange(logits.shape[1], device=logits.device) == positions[:, None]) & in_passage).any(1)
-    return F.cross_entropy(logits, positions.masked_fill(~counts, IGNORED), reduction="sum") / counts.sum().clamp(min=1)
+    return F.cross_entropy(logits, positions.masked_fill(~counts, IGNORED), reduction="sum"), counts.sum()

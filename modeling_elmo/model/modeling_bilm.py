@@ -13,6 +13,7 @@ from .encoder import ElmoState, Encoder
 from .layer_cache import LayerCache, cached_layers
 from .model_inputs import checked_mask, known_ids
 from .packing import pad
+from .replicas import is_replica, weights_of
 from .scalar_mix import ScalarMix
 from .token_encoder import TokenEncoder, distinct_rows
 
@@ -56,6 +57,16 @@ class ElmoPreTrainedModel(PreTrainedModel):
             if weight.is_cpu:
                 weight.data = weight.data.clone()
         return loaded
+
+    @property
+    def device(self) -> torch.device:
+        """That of the first weight, in a replica too."""
+        return next(weights_of(self)).device
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """That of the first floating-point weight, in a replica too."""
+        return next(weight.dtype for weight in weights_of(self) if weight.is_floating_point())
 
     @torch.no_grad()
     def _init_weights(self, module: nn.Module) -> None:
@@ -132,8 +143,11 @@ class ElmoModel(ElmoPreTrainedModel):
             An `ElmoOutput`.
 
         Raises:
-            ValueError: If an input that the model reads is missing or has the wrong shape.
+            ValueError: If an input that the model reads is missing or has the wrong shape, or for a state under
+                `nn.DataParallel`.
         """
+        if (state is not None or return_state) and is_replica(self):
+            raise ValueError("nn.DataParallel would divide a state by layers, not by rows. Use one GPU, or DDP.")
         mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
         tokens = self._tokens(input_ids, char_ids, mask)
         lengths = mask.sum(1) if sentence_lengths is None else sentence_lengths

@@ -14,6 +14,7 @@ from .configuration_elmo import ElmoConfig
 from .embedding_block import ElmoEmbeddingBlock, Words
 from .esim import Esim
 from .linear import Linear
+from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
 from .packing import in_rows
 
@@ -61,8 +62,11 @@ class ElmoForSequenceClassification(ElmoEmbeddingBlock):
         is_regression, loss = self.config.problem_type == "regression", None
         if labels is not None:
             targets = (labels - mean) / deviation if is_regression else labels
-            count = (labels != IGNORED).sum().clamp(min=1)  # for a batch of classes that are all left out
-            loss = ForSequenceClassificationLoss(targets, logits, self.config, num_items_in_batch=count) + self.penalty
+            total = ForSequenceClassificationLoss(targets, logits, self.config, num_items_in_batch=1)
+            count = (labels != IGNORED).sum()
+            if self.config.problem_type != "single_label_classification":  # for these, transformers gives a mean
+                total, count = total * labels.numel(), torch.tensor(labels.numel())
+            loss = mean_loss(total, count, "labels", kwargs.get("loss_shares")) + self.penalty
         if is_regression:
             logits = logits * deviation + mean
         fields: Any = {"loss": loss, "logits": logits, "hidden_states": words.hidden_states}

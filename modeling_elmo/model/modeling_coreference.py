@@ -1,5 +1,6 @@
 """Which mentions refer to the same thing, by the end-to-end span ranking of Lee et al. (2017)."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,9 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .configuration_elmo import ElmoConfig
 from .embedding_block import ElmoEmbeddingBlock
 from .linear import Linear
+from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
+from .replicas import is_replica
 from .spans import FEATURE_SIZE, Document, SpanEncoder, feed_forward_scorer, gather, prune
 from .task_rnn import BiLstm
 
@@ -83,11 +86,12 @@ class ElmoForCoreference(ElmoEmbeddingBlock):
                 if labels is not None:
                     total, count = total + self._loss(spans, scores, kept, links, labels[row]), count + len(kept)
             found.append(torch.tensor(mentions or [[IGNORED] * 3], device=states.device))
-        return ElmoCoreferenceOutput(
-            loss=None if labels is None else total / max(1, count) + self.penalty,
-            mentions=pad_sequence(found, batch_first=True, padding_value=IGNORED),
-            hidden_states=words.hidden_states,
-        )
+        rows = pad_sequence(found, batch_first=True, padding_value=IGNORED)
+        if is_replica(self):  # the replicas' outputs are joined, so all take the length of the most that could be kept
+            most = max(1, math.ceil(self.config.spans_per_word * words.mask.shape[1]))
+            rows = F.pad(rows, (0, 0, 0, most - rows.shape[1]), value=IGNORED)
+        loss = None if labels is None else mean_loss(total, count, "spans", kwargs.get("loss_shares")) + self.penalty
+        return ElmoCoreferenceOutput(loss=loss, mentions=rows, hidden_states=words.hidden_states)
 
     def _score_links(self, vectors: Tensor, scores: Tensor) -> Tensor:
         """(M, 1 + K). Column k is a span's score for the one k places before it, and column 0, for none, is zero."""

@@ -12,6 +12,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_elmo import ElmoConfig
 from .linear import Linear, is_bare, linear
+from .loss_shares import mean_loss
 from .model_inputs import checked_mask, known_ids
 from .modeling_bilm import IGNORED, ElmoModel, ElmoPreTrainedModel, wants_hidden_states
 from .packing import pad
@@ -91,7 +92,8 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
         targets = known_ids(self.config, labels[mask])[:, None].expand(-1, 2)
         scored = has_context & (targets != IGNORED)
         log_probs = pad(self._log_probs(contexts[scored], targets[scored]), scored)
-        loss = -(log_probs.sum(0) / scored.sum(0).clamp(min=1)).sum()
+        terms = zip(-log_probs.sum(0), scored.sum(0), ("forward", "backward"), strict=True)
+        loss = torch.stack([mean_loss(*term, kwargs.get("loss_shares")) for term in terms]).sum()
         return ElmoLanguageModelOutput(loss=loss, log_probs=pad(log_probs, mask), hidden_states=hidden_states)
 
     def _log_probs(self, contexts: Tensor, targets: Tensor) -> Tensor:

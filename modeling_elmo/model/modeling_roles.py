@@ -12,8 +12,10 @@ from .configuration_elmo import ElmoConfig
 from .crf import Crf
 from .embedding_block import ElmoEmbeddingBlock, Words
 from .linear import Linear
+from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
 from .packing import in_rows, pad
+from .replicas import weights_of
 from .task_rnn import AlternatingHighwayLstm, BiLstm
 
 _FLAG_SIZE, _FINDER_SIZE = 100, 64
@@ -82,10 +84,11 @@ class ElmoForSemanticRoleLabeling(ElmoEmbeddingBlock):
         scores = self.classifier(torch.cat([features, words.at_output], dim=1)).float()
         loss = None
         if labels is not None:
-            tags = labels[words.mask].long()
-            loss = F.cross_entropy(scores, tags, reduction="sum") / (tags != IGNORED).sum().clamp(min=1) + self.penalty
+            tags, shares = labels[words.mask].long(), kwargs.get("loss_shares")
+            total = F.cross_entropy(scores, tags, reduction="sum")
+            loss = mean_loss(total, (tags != IGNORED).sum(), "tags", shares) + self.penalty
             if all_predicates is not None:
-                loss = loss + self._finder_loss(words, all_predicates)
+                loss = loss + mean_loss(*self._finder_loss(words, all_predicates), "predicates", shares)
         if not self.training:  # training has no use for the decoder's time
             rows, mask = in_rows(scores, words.lengths)
             scores = self.decoder.max_marginals(rows, mask)[mask]
@@ -95,8 +98,11 @@ class ElmoForSemanticRoleLabeling(ElmoEmbeddingBlock):
         """No gradient goes back to the inputs, so the finder leaves the paper's model as it is."""
         return self.finder_scores(self.finder(inputs.detach(), lengths))[:, 0].float()
 
-    def _finder_loss(self, words: Words, all_predicates: Tensor) -> Tensor:
+    def _finder_loss(self, words: Words, all_predicates: Tensor) -> tuple[Tensor, int]:
+        """The sum over the labelled words, and their number."""
         labelled = words.mask & (all_predicates != IGNORED)
         scores = self._find(words.at_input[labelled[words.mask]], labelled.sum(1))
         total = F.binary_cross_entropy_with_logits(scores, all_predicates[labelled].float(), reduction="sum")
-        return total / max(1, len(scores))
+        if not len(scores):  # DDP waits for every weight's gradient, from a process without such words too
+            total = total + 0 * sum(weight.sum() for weight in weights_of(self.finder))
+        return total, len(scores)

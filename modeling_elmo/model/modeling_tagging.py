@@ -12,6 +12,7 @@ from .configuration_elmo import ElmoConfig
 from .crf import Crf
 from .embedding_block import ElmoEmbeddingBlock
 from .linear import Linear
+from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
 from .packing import in_rows, pad
 from .task_rnn import BiLstm
@@ -63,7 +64,7 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
         elif tags is not None:
             loss = F.cross_entropy(scores, tags, ignore_index=IGNORED, reduction="sum")
         if loss is not None and tags is not None:
-            loss = loss / (tags != IGNORED).sum().clamp(min=1) + self.penalty
+            loss = mean_loss(loss, (tags != IGNORED).sum(), "tags", kwargs.get("loss_shares")) + self.penalty
 
         fields: Any = {"loss": loss, "logits": pad(scores, words.mask), "hidden_states": words.hidden_states}
         return TokenClassifierOutput(**fields)

@@ -33,6 +33,11 @@ class Packing:
         self.order, self.rank, self.tokens, self.slots = (t.to(device) for t in (order, rank, tokens, slots))
 
 
+def gather_rows(values: Tensor, index: Tensor | None) -> Tensor:
+    """The rows that an index names, or without one all of them."""
+    return values if index is None else values.index_select(0, index)
+
+
 def pad(values: Tensor, mask: Tensor) -> Tensor:
     """Spread (N, ...) values over the N true places of a (B, T) mask. The rest is zero."""
     return values.new_zeros(*mask.shape, *values.shape[1:]).index_put_((mask,), values)

@@ -5,6 +5,9 @@
     hₜ = clip(V·(o ⊙ tanh cₜ))
 
 Tensors are in `Packing`'s slot order. Gates and cells are at least float32, whatever the weights' type.
+
+The same code runs a stack of LSTMs side by side. Their weights then have one more axis in front, and every other
+tensor has it after the rows.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +17,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .linear import Multiplication, multiply, pack
+from .linear import Multiplication, multiply, pack, transposed_product
 from .private_torch import clip_backward, sigmoid_backward, tanh_backward
 
 # W·x doesn't depend on the state, so it is computed for many steps in one multiplication: enough rows
@@ -46,7 +49,7 @@ def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slic
 
 def _stretch_(values: Tensor) -> Tensor:
     """2x - 1, in place."""
-    return torch.add(_MINUS_ONE, values, alpha=2, out=values) if values.is_cpu else values.mul_(2).sub_(1)
+    return torch.add(_MINUS_ONE, values, alpha=2, out=values)
 
 
 def _tanh(values: Tensor) -> Tensor:
@@ -57,10 +60,15 @@ def _tanh(values: Tensor) -> Tensor:
 
 def _activate_(gates: Tensor) -> tuple[Tensor, ...]:
     """i, f, g and o, in the place of their sums."""
-    parts = gates.chunk(4, dim=1)
-    parts[2].add_(parts[2])
-    gates.sigmoid_()
-    _stretch_(parts[2])
+    parts = gates.chunk(4, dim=-1)
+    if gates.is_cpu:
+        parts[2].add_(parts[2])
+        gates.sigmoid_()
+        _stretch_(parts[2])
+    else:  # the fewest kernels
+        gates.chunk(2, dim=-1)[0].sigmoid_()
+        parts[2].tanh_()
+        parts[3].sigmoid_()
     return parts
 
 
@@ -113,7 +121,7 @@ def run_steps(
 
     `from_input` gives W·x + b for a range of slots. `tape` collects what `Recurrence.backward` needs.
     """
-    outputs = hidden.new_empty(sum(batch_sizes), hidden.shape[1])
+    outputs = hidden.new_empty(sum(batch_sizes), *hidden.shape[1:])
     last_hidden, last_cell = torch.empty_like(hidden), torch.empty_like(cell)
     running = len(cell)
     for slots, sizes in _blocks(batch_sizes, hidden.device):
@@ -177,16 +185,17 @@ class Recurrence(torch.autograd.Function):
         d_steps = d_outputs.split(batch_sizes)
 
         d_hidden, d_cell, d_inputs = d_hidden.clone(), d_cell.clone(), torch.empty_like(inputs)
-        d_wu = first_cell.new_zeros(w.shape[1] + u.shape[1], len(w))
-        d_b = first_cell.new_zeros(len(w))
+        *stack, gate_size, input_size = w.shape
+        d_wu = first_cell.new_zeros(*stack, input_size + u.shape[-1], gate_size)
+        d_b = first_cell.new_zeros(*stack, gate_size)
         d_v = None if v is None else torch.zeros_like(v, dtype=exact)
-        back_u, back_v = pack(u.T), None if v is None else pack(v.T)
+        back_u, back_v = pack(u.mT), None if v is None else pack(v.mT)
 
         stop = len(batch_sizes)
         for slots, sizes in reversed(list(_blocks(batch_sizes, inputs.device))):
             steps = range(stop - len(sizes), stop)
             stop = steps.start
-            d_gates = inputs.new_empty(sum(sizes), len(w))
+            d_gates = inputs.new_empty(sum(sizes), *stack, gate_size)
             d_projected = []
             for t, d_step_gates in zip(reversed(steps), reversed(d_gates.split(sizes)), strict=True):
                 rows = batch_sizes[t]
@@ -201,14 +210,15 @@ class Recurrence(torch.autograd.Function):
                 d_hidden[:rows] = multiply(d_step_gates, back_u)
 
             before = torch.cat([hiddens[t][: batch_sizes[t]] for t in steps])
-            d_wu += multiply(torch.cat([inputs[slots], before], dim=1).T, d_gates.T)
+            d_wu += transposed_product(torch.cat([inputs[slots], before], dim=-1), d_gates)
             d_b += d_gates.sum(0)
-            d_inputs[slots] = multiply(d_gates, w.T)
+            d_inputs[slots] = multiply(d_gates, w.mT)
             if d_v is not None:
-                gated = torch.cat([gates[t][:, -v.shape[1] :] * squashed[t] for t in steps]).to(v.dtype)
-                d_v += multiply(torch.cat(d_projected[::-1]).T, gated.T)
+                gated = torch.cat([gates[t][..., -v.shape[-1] :] for t in steps])
+                gated *= torch.cat([squashed[t] for t in steps])
+                d_v += transposed_product(torch.cat(d_projected[::-1]), gated.to(v.dtype))
 
-        d_w, d_u = d_wu.T.split([w.shape[1], u.shape[1]], dim=1)
+        d_w, d_u = d_wu.mT.split([input_size, u.shape[-1]], dim=-1)
         return d_inputs, d_hidden, d_cell, d_w, d_b, d_u, d_v, None, None
 
 
@@ -223,8 +233,8 @@ def _step_back(
     clip: float | None,
 ) -> None:
     """From the gradient of o ⊙ tanh cₜ, fill `d_gates`, and take `d_cell` from cₜ back to cₜ₋₁."""
-    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=1)
-    d_input, d_forget, d_candidate, d_output = d_gates.chunk(4, dim=1)
+    input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=-1)
+    d_input, d_forget, d_candidate, d_output = d_gates.chunk(4, dim=-1)
     d_squashed = d_gated * output_gate
     d_sum = _through_clip(tanh_backward(d_squashed, squashed, d_squashed).add_(d_cell), cell, clip)
     sigmoid_backward(d_sum * candidate, input_gate, d_input)

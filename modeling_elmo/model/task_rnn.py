@@ -5,8 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from .linear import Linear
-from .lstm import Lstm
+from .lstm import Lstm, run_side_by_side
 from .packing import Packing, in_rows, pad
+from .replicas import weights_of
 
 
 class SequenceDropout(nn.Dropout):
@@ -34,10 +35,8 @@ class BiLstm(nn.Module):
         """(N, 2 · hidden_size) from (N, input_size)."""
         packing = Packing(lengths, inputs.device)
         for pair in zip(self.forward_layers, self.backward_layers, strict=True):
-            halves = [
-                lstm(inputs, packing.batch_sizes, index=tokens)[0].index_select(0, slots)
-                for lstm, tokens, slots in zip(pair, packing.tokens, packing.slots, strict=True)
-            ]
+            results = run_side_by_side(pair, [inputs, inputs], packing.batch_sizes, [None, None], list(packing.tokens))
+            halves = [result[0].index_select(0, slots) for result, slots in zip(results, packing.slots, strict=True)]
             inputs = self.dropout(torch.cat(halves, dim=1))
         return inputs
 
@@ -54,10 +53,11 @@ class BiGru(nn.Module):
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
         """(N, 2 · hidden_size) from (N, input_size)."""
         # Padding comes last in each direction, so it reaches no word. On a CPU, packed rows take quadratic time.
-        inputs = self.dropout(inputs, lengths)
+        inputs = self.dropout(inputs, lengths).to(next(weights_of(self)).dtype)
         rows, mask = in_rows(inputs, lengths)
-        forward, _ = self.directions[0](rows)
-        backward, _ = self.directions[1](pad(inputs.flip(0), mask.flip(0)))
+        with torch.autocast(inputs.device.type, enabled=False):  # CUDA's would choose float16, even if told bfloat16
+            forward, _ = self.directions[0](rows)
+            backward, _ = self.directions[1](pad(inputs.flip(0), mask.flip(0)))
         return torch.cat([forward[mask], backward[mask.flip(0)].flip(0)], dim=1)
 
 

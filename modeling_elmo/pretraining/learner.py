@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from ..model.encoder import ElmoState
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..signals import DeferredSignals
 from ..text.batching import by_budget
 from ..text.training_windows import Window, windows
 from .corpus import Batch
@@ -39,11 +40,20 @@ class Learner:
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
         self.optimizers = _optimizers(model, recipe)
 
-    def step(self, batch: Batch, step: int, learning_rate: float, softmax_only: bool = False) -> float:
+    def step(
+        self,
+        batch: Batch,
+        step: int,
+        learning_rate: float,
+        softmax_only: bool = False,
+        signals: DeferredSignals | None = None,
+    ) -> float | None:
         """Learn from sentences that come longest first. Returns the mean loss of a prediction.
 
-        If that is not finite, the weights are left as they were.
+        If that is not finite, the weights are left as they were. So they are if any process has got a signal before the
+        update, and then None is returned.
         """
+        signals = signals or DeferredSignals()
         self.model.elmo.requires_grad_(not softmax_only)
         distinct = {word for words in batch for word in words}
         targets = torch.tensor([BOS_ID, EOS_ID, *self.tokenizer.convert_words_to_ids(distinct)])
@@ -51,6 +61,24 @@ class Learner:
         predictions = sum(len(words) + 1 for words in batch)  # in each direction
 
         loss = torch.zeros(1, device=self.accelerator.device)
+        signals.unless_signalled(lambda: self._back_propagate(batch, step, softmax, predictions, loss))
+        signalled = torch.full_like(loss, signals.received)
+        trained = [weight for weight in self.model.elmo.parameters() if weight.requires_grad]
+        self._sum_over_processes([*trained, softmax.weight, softmax.bias], [loss, signalled])
+        if signalled.item():
+            self.model.zero_grad()
+            return None
+
+        softmax.hand_over_gradients()
+        mean_loss = loss.item() / (2 * predictions)
+        optimizers = self.optimizers[-1:] if softmax_only else self.optimizers
+        if math.isfinite(mean_loss) and not self._update(optimizers, learning_rate):
+            mean_loss = math.nan
+        self.model.zero_grad()
+        return mean_loss
+
+    def _back_propagate(self, batch: Batch, step: int, softmax: SampledSoftmax, predictions: int, loss: Tensor) -> None:
+        """Add this process's share to the gradients, and to `loss`."""
         share = range(self.accelerator.process_index, len(batch), self.accelerator.num_processes)
         for rows in by_budget(share, self.recipe.micro_batch_words, lambda row: len(batch[row]) + 1):
             generators = [self._generator(self.accelerator.device, step, row + 1) for row in rows]
@@ -60,16 +88,6 @@ class Learner:
                     total, state = self._read(window, state, generators, softmax)
                 self.scaler.scale(total * (self.recipe.loss_scale / predictions)).backward()
                 loss += total.detach()
-
-        trained = [weight for weight in self.model.elmo.parameters() if weight.requires_grad]
-        self._sum_over_processes([*trained, softmax.weight, softmax.bias], loss)
-        softmax.hand_over_gradients()
-        mean_loss = loss.item() / (2 * predictions)
-        optimizers = self.optimizers[-1:] if softmax_only else self.optimizers
-        if math.isfinite(mean_loss) and not self._update(optimizers, learning_rate):
-            mean_loss = math.nan
-        self.model.zero_grad()
-        return mean_loss
 
     def _read(
         self, window: Window, state: ElmoState | None, generators: list[torch.Generator], softmax: SampledSoftmax
@@ -101,9 +119,9 @@ class Learner:
         seed = np.random.SeedSequence([self.recipe.seed, *key]).generate_state(1)[0]
         return torch.Generator(device).manual_seed(int(seed))
 
-    def _sum_over_processes(self, weights: list[Tensor], loss: Tensor) -> None:
+    def _sum_over_processes(self, weights: list[Tensor], others: list[Tensor]) -> None:
         """One exchange a step, however many windows and sentences each process had, even none."""
-        tensors = [loss]
+        tensors = list(others)
         for weight in weights:
             if weight.grad is None:
                 weight.grad = torch.zeros_like(weight)

@@ -3,18 +3,16 @@
 import math
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-
-import torch
+from typing import NoReturn
 
 from ..errors import ElmoError
 from ..inference.scorer import Perplexity, Scorer
 from ..progress import progress_bar, say
 from ..readers.corpora import Text
+from ..signals import DeferredSignals
 from . import checkpoints
 from .checkpoints import Progress
 from .corpus import Corpus, splitter_of
@@ -32,19 +30,23 @@ class Loop:
     folder: Path
 
     def run(self) -> None:
-        """Train to the end of the recipe. SIGTERM or Ctrl-C saves a checkpoint, then exits."""
+        """Train to the end of the recipe. SIGTERM or Ctrl-C drops the step in hand, saves those before, and exits."""
         recipe, progress, is_main = self.learner.recipe, self.progress, self.learner.accelerator.is_main_process
         batches = self.corpus.batches(recipe, progress.position)
         losses, logged = [], (progress.tokens, progress.seconds)
         bar = progress_bar("Training", "%", show=is_main, total=100, initial=100 * self.done(), bar_format=_BAR)
-        with bar, _deferred_signals() as received:
+        saved_step, saved_at = progress.step, time.monotonic()
+        with bar, DeferredSignals() as signals:
             while self.done() < 1:
                 began = time.perf_counter()
                 batch, position = next(batches)
                 rate = self.learning_rate()
                 softmax_only = progress.has_new_softmax and self.done() < recipe.softmax_only_share
-                losses.append(self.learner.step(batch, progress.step, rate, softmax_only))
-                if not math.isfinite(losses[-1]):
+                loss = self.learner.step(batch, progress.step, rate, softmax_only, signals)
+                if loss is None:
+                    self._stop(signals.received or signal.SIGTERM, is_saved=saved_step == progress.step)
+                losses.append(loss)
+                if not math.isfinite(loss):
                     raise ElmoError(
                         f"The loss or its gradient is not finite at step {progress.step + 1}. Any checkpoints in "
                         f"{self.folder} are sound: start a run --from the last one, with a lower learning_rate."
@@ -53,23 +55,31 @@ class Loop:
                 progress.tokens += sum(len(words) + 1 for words in batch)
                 progress.seconds += time.perf_counter() - began
 
-                is_last, stop = self.done() >= 1, self._agree(received)
+                is_last = self.done() >= 1
                 loss, speed = sum(losses) / len(losses), (progress.tokens - logged[0]) / (progress.seconds - logged[1])
                 bar.set_postfix_str(f"step {progress.step}, loss {loss:.3f}, {speed:,.0f} words/s", refresh=False)
                 bar.update(min(100, 100 * self.done()) - bar.n)
                 if progress.step % recipe.log_steps == 0 or is_last:
                     self.metrics.log(progress.step, loss=loss, learning_rate=rate, words_per_second=speed)
                     losses, logged = [], (progress.tokens, progress.seconds)
-                if progress.step % recipe.eval_steps == 0 and not is_last and not stop:
-                    self.validate(recipe.eval_sentences)
-                if is_main and (progress.step % recipe.save_steps == 0 or is_last or stop):
+                if progress.step % recipe.eval_steps == 0 and not is_last:
+                    signals.unless_signalled(lambda: self.validate(recipe.eval_sentences))
+                is_due = recipe.save_minutes and time.monotonic() - saved_at >= 60 * recipe.save_minutes
+                if is_main and (progress.step % recipe.save_steps == 0 or is_due or is_last):
                     checkpoints.write(self.folder, self.learner, progress)
+                    saved_step, saved_at = progress.step, time.monotonic()
                     self.metrics.plot()
-                if stop:
-                    self.learner.accelerator.wait_for_everyone()
-                    if is_main:
-                        say(f"Stopped, and saved step {progress.step}. Add --resume to go on.")
-                    raise SystemExit(128 + stop)
+        if signals.received:  # during the last update
+            self._stop(signals.received, is_saved=True, together=False)
+
+    def _stop(self, number: int, is_saved: bool, together: bool = True) -> NoReturn:
+        if self.learner.accelerator.is_main_process and not is_saved:
+            checkpoints.write(self.folder, self.learner, self.progress)
+        if self.progress.step:
+            say(f"Stopped, and saved step {self.progress.step}. Add --resume to go on.")
+        if together:  # a launcher starts its countdown to SIGKILL when the first process exits
+            self.learner.accelerator.wait_for_everyone()
+        raise SystemExit(128 + number)
 
     def done(self) -> float:
         """The share of the run that is behind it."""
@@ -96,26 +106,5 @@ class Loop:
         say(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
         return score
 
-    def _agree(self, received: list[int]) -> int:
-        """The signal that any process has received, or 0, so that all stop at the same step."""
-        accelerator = self.learner.accelerator
-        mine = max(received, default=0)
-        if accelerator.num_processes == 1:
-            return mine
-        return int(accelerator.gather(torch.tensor([mine], device=accelerator.device)).max())
-
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-
-
-@contextmanager
-def _deferred_signals() -> Iterator[list[int]]:
-    """Note SIGINT and SIGTERM, and act on neither. A launcher may well send both."""
-    received: list[int] = []
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, lambda number, _: received.append(number)) for number in numbers]
-    try:
-        yield received
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)

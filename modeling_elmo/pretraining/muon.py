@@ -15,6 +15,7 @@ from ..model.linear import multiply
 _MOMENTUM = 0.95
 _TYPICAL_ADAM_STEP = 0.2  # root mean square, as a share of the learning rate; so one rate serves both
 _LEAST_EIGENVALUE = 1e-6  # of their sum: directions weaker than this are rounding noise, and stay small
+_WITHOUT_EIGH = ("mps",)  # the devices for which torch 2.13 has no such kernel
 
 
 def orthogonalize(matrix: Tensor) -> Tensor:
@@ -22,7 +23,9 @@ def orthogonalize(matrix: Tensor) -> Tensor:
     if matrix.shape[0] < matrix.shape[1]:
         return orthogonalize(matrix.T).T
     matrix = matrix / matrix.norm().clamp(min=1e-20)
-    values, vectors = torch.linalg.eigh(multiply(matrix.T, matrix.T))
+    gram = multiply(matrix.T, matrix.T)
+    decomposed = torch.linalg.eigh(gram.cpu() if gram.device.type in _WITHOUT_EIGH else gram)
+    values, vectors = (part.to(matrix.device) for part in decomposed)
     return multiply(matrix, multiply(vectors * (values.clamp(min=0) + _LEAST_EIGENVALUE).rsqrt(), vectors))
 
 

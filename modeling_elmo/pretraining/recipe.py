@@ -16,6 +16,7 @@ ADJUSTABLE = (
     "epochs",
     "micro_batch_words",
     "save_steps",
+    "save_minutes",
     "keep_checkpoints",
     "eval_steps",
     "eval_sentences",
@@ -57,6 +58,7 @@ class Recipe:
     softmax_only_share: float = 0.2
 
     save_steps: int = 1000
+    save_minutes: float | None = None  # since the last checkpoint, after which the next is due
     keep_checkpoints: int = 3
     eval_steps: int = 1000
     eval_sentences: int = 1000

@@ -11,13 +11,13 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
-from accelerate.utils import broadcast_object_list
 
 from ..errors import ElmoError
 from ..files.locking import locked
 from ..files.writing import write_whole
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
+from ..processes import main_process_only
 from ..progress import say
 from ..readers.corpora import Text
 from ..storage.classes import with_splitter
@@ -49,7 +49,7 @@ def pretrain(
     """Train by the recipe that `settings` describe."""
     with ExitStack() as stack:
         accelerator = stack.enter_context(_accelerator(folder, trackers or []))
-        with _main_process_only(accelerator) as is_main:
+        with main_process_only() as is_main:
             if is_main:
                 _claim(folder, stack, resume, overwrite)
                 if valid is not None and not sum(bool("".join(sentence).strip()) for sentence in valid.sentences()):
@@ -101,7 +101,7 @@ def _begin(
         trained, tokenizer = load_bilm(start_from)
         tokenizer = with_splitter(tokenizer, settings.get("splitter"))
         recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
-    corpus = _corpus(train, tokenizer, recipe, folder, accelerator)
+    corpus = _corpus(train, tokenizer, recipe, folder)
     model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
     model.config.origin = origin_of(start_from)
     counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
@@ -116,7 +116,7 @@ def _resume(
     recipe = Recipe.of({**earlier, **settings})
     recipe.check_continues(Recipe.of(earlier))
     model, tokenizer = load(ElmoForLanguageModeling, checkpoint)
-    corpus = _corpus(train, tokenizer, recipe, checkpoint.parent, accelerator)
+    corpus = _corpus(train, tokenizer, recipe, checkpoint.parent)
     if corpus.digest != progress.corpus_digest:
         raise ElmoError(
             f"The training text is not what {checkpoint} was trained on. Give the run's own files and --format or, "
@@ -128,8 +128,8 @@ def _resume(
     return learner, corpus, progress
 
 
-def _corpus(train: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path, accelerator: Accelerator) -> Corpus:
-    with _main_process_only(accelerator) as is_main:
+def _corpus(train: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) -> Corpus:
+    with main_process_only() as is_main:
         if is_main:
             prepare(train, tokenizer, recipe, folder / _CORPUS)
     if not (folder / _CORPUS).is_dir():
@@ -164,16 +164,3 @@ def _accelerator(folder: Path, trackers: list[str]) -> Iterator[Accelerator]:
         raise ElmoError(f"Not all of the trackers {', '.join(trackers)} are installed. Install them with pip.")
     yield accelerator
     accelerator.end_training()
-
-
-@contextmanager
-def _main_process_only(accelerator: Accelerator) -> Iterator[bool]:
-    """Wait for the main process to finish the block. If it meets bad input, all processes stop."""
-    message = None
-    try:
-        yield accelerator.is_main_process
-    except ElmoError as error:
-        message = str(error)
-    (message,) = broadcast_object_list([message])
-    if message is not None:
-        raise ElmoError(message)

@@ -17,7 +17,10 @@ FORMAT_VERSION = 1
 RECIPES = Path(__file__).parents[1] / "tasks/recipes"
 
 _LENGTH = ("num_train_epochs", "max_steps")
-_MAY_CHANGE = (*_LENGTH, "eval_steps", "use_cpu", "layer_cache_gigabytes", "per_device_eval_batch_size", "report_to")
+_MAY_CHANGE = (
+    *(*_LENGTH, "eval_steps", "save_minutes", "report_to"),
+    *("use_cpu", "layer_cache_gigabytes", "per_device_eval_batch_size"),
+)
 _NOT_RECORDED = ("train_file", "validation_file", "test_file", "output_dir", "hub_token")
 # `Schedule` decides when to log, validate and save. A recipe that was written for a script may set these in vain.
 _FIXED = {

@@ -41,8 +41,7 @@ def best_step(state: TrainerState, metric: str) -> int:
 
 
 def has_run_out_of_patience(state: TrainerState, metric: str, patience: int) -> bool:
-    best = best_step(state, metric)
-    return sum(step > best for step, _ in history_of(state, f"eval_{metric}")) >= patience
+    return sum(step > best_step(state, metric) for step, _ in history_of(state, f"eval_{metric}")) >= patience
 
 
 class Schedule(TrainerCallback):

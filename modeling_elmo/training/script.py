@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
 from ..exit_status import exit_status
 from ..files.locking import locked
+from ..processes import main_process_only
 from .checkpoints import check_continues, checkpoint_named
 from .flags import Flags
 from .output_folder import check_holds_no_other_model, check_keeps_inputs
+from .saving import train_saving_in_time
 
 
 def run_script(main: Callable[[], None]) -> None:
@@ -34,9 +36,12 @@ def check_script(flags: Flags, kind: type) -> None:
 def claimed(flags: Flags, kind: type) -> Iterator[None]:
     """The output folder, to this run alone. Of several processes, the one that saves holds the lock."""
     folder = Path(str(flags.training.output_dir))
-    with locked(folder) if flags.training.process_index == 0 else nullcontext():
-        if flags.training.do_train:
-            check_holds_no_other_model(folder, kind)
+    with ExitStack() as stack:
+        with main_process_only() as is_main:
+            if is_main:
+                stack.enter_context(locked(folder))
+                if flags.training.do_train:
+                    check_holds_no_other_model(folder, kind)
         yield
 
 
@@ -46,7 +51,7 @@ def train_and_evaluate(trainer: Any) -> None:
         if training.do_train:
             if training.resume_from_checkpoint:
                 check_continues(training.resume_from_checkpoint, trainer.model, trainer.processing_class)
-            result = trainer.train(resume_from_checkpoint=training.resume_from_checkpoint)
+            result = train_saving_in_time(trainer, training.resume_from_checkpoint)
             trainer.save_model()
             trainer.save_state()
             trainer.save_metrics("train", result.metrics | {"train_samples": len(trainer.train_dataset)})

@@ -7,24 +7,28 @@ from typing import Any
 
 import torch
 from transformers import Trainer
+from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from ..errors import ElmoError
 from ..files.writing import write_whole
 from ..model.layer_cache import LayerCache
+from ..model.loss_shares import LossShares
+from ..processes import from_every_process, launched_processes
 from ..storage.loading import saving_weights
 from ..text.features import collate
 from .checkpoints import is_finished
 from .divergence import LossWatch, check_finite, diverged
+from .sampling import SharedLengthGroups
 
 _GIGABYTE = 1 << 30
 _ADADELTA_DECAY = 0.95  # as in the two of the paper's models that use it
 
 
 class ElmoTrainer(Trainer):
-    """Trainer with three additions. The stock one works too, without them.
+    """Trainer with four additions. The stock one works too, without them.
 
-    It reuses a frozen biLM's layers across epochs, gives a tuned biLM `config.bilm_learning_rate`, and stops a run that
-    diverges before it saves the weights.
+    It reuses a frozen biLM's layers across epochs, gives a tuned biLM `config.bilm_learning_rate`, stops a run that
+    diverges before it saves the weights, and on several devices has the gradients that one would have.
 
     Args:
         model, args, others, kwargs: As for Trainer.
@@ -51,21 +55,25 @@ class ElmoTrainer(Trainer):
         if model is not None and (tokenizer := kwargs.get("processing_class")) is not None:
             for name in ("bos_token_id", "eos_token_id", "pad_token_id"):  # or Trainer does it, with a warning
                 setattr(model.config, name, getattr(tokenizer, name))
+        if args is not None and args.ddp_broadcast_buffers is None:
+            args.ddp_broadcast_buffers = False  # none changes, and a copy at each step would empty the layer cache
         try:
             super().__init__(model, args, data_collator, *others, **kwargs)
         except ValueError as error:
             raise ElmoError(f"These settings don't go together: {' '.join(str(error).split())}") from error
+        if self.args.world_size < launched_processes():
+            raise ElmoError("The launcher's processes have found no GPU, and each would train alone. Set use_cpu.")
 
         if layer_cache_bytes is None:
             layer_cache_bytes = int(getattr(args, "layer_cache_gigabytes", 2) * _GIGABYTE)
-        # Several GPUs in one process get new copies of the model at each step, which no cache could serve.
-        self.layer_cache = LayerCache(layer_cache_bytes) if layer_cache_bytes and self.args.n_gpu <= 1 else None
+        self.layer_cache = LayerCache(layer_cache_bytes) if layer_cache_bytes else None
         self._loss_watch = LossWatch()
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         loss = super().training_step(*args, **kwargs)
-        if not self.args.fp16 or loss.isfinite():  # float16's loss scaler skips the steps that overflow
-            self._loss_watch.see(loss.item(), self.state.global_step + 1, self.state.max_steps)
+        mean_loss = _mean_over_processes(loss.item())  # so that all of them stop together
+        if self.accelerator.scaler is None or math.isfinite(mean_loss):  # float16's scaler skips steps that overflow
+            self._loss_watch.see(mean_loss, self.state.global_step + 1, self.state.max_steps)
         return loss
 
     def evaluate(self, *args: Any, **kwargs: Any) -> dict[str, float]:
@@ -82,7 +90,13 @@ class ElmoTrainer(Trainer):
             raise ElmoError(f"metric_for_best_model is {wanted}, but the scores are {', '.join(metrics)}.") from error
 
     def compute_loss(self, model: torch.nn.Module, inputs: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
-        return super().compute_loss(model, {**inputs, "layer_cache": self.layer_cache}, *args, **kwargs)
+        inputs = {**inputs, "layer_cache": self.layer_cache}
+        if not (model.training and (self.args.n_gpu > 1 or self.args.world_size > 1)):
+            return super().compute_loss(model, inputs, *args, **kwargs)
+        shares = LossShares()
+        loss = super().compute_loss(model, inputs | {"loss_shares": shares}, *args, **kwargs)
+        shares.reweight(_mean_over_processes)
+        return loss
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
         is_new, optimizer = self.optimizer is None, super().create_optimizer(*args, **kwargs)
@@ -106,13 +120,25 @@ class ElmoTrainer(Trainer):
         """Trainer fills the folder in place, and ends with its state. A folder that didn't get so far is removed."""
         folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
         try:
+            folder.mkdir(parents=True, exist_ok=True)  # first, since every process adds a file to it
             with saving_weights():
                 super()._save_checkpoint(model, trial)
         except BaseException:
-            if not is_finished(folder):
+            if self.args.should_save and not is_finished(folder):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
+        self.accelerator.wait_for_everyone()
+
+    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
+        sampler = super()._get_train_sampler(*args, **kwargs)
+        if self.args.world_size > 1 and isinstance(sampler, LengthGroupedSampler):
+            return SharedLengthGroups(sampler.batch_size * self.args.world_size, sampler.lengths, self.args.seed)
+        return sampler
 
     def _get_eval_sampler(self, eval_dataset: Any) -> Any:
         """In order, even where training groups by length: metrics match predictions to examples by their place."""
         return torch.utils.data.SequentialSampler(eval_dataset) if hasattr(eval_dataset, "__len__") else None
+
+
+def _mean_over_processes(value: float) -> float:
+    return from_every_process(value).mean().item()

@@ -1,6 +1,7 @@
 """`elmo train`: from a user's files to a scored model."""
 
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..files.locking import locked
 from ..files.reading import StrPath
 from ..files.writing import write_whole
 from ..inference.predictor import Predictor
+from ..processes import main_process_only
 from ..progress import say
 from ..storage.loading import load, save
 from . import schedule
@@ -22,6 +24,7 @@ from .output_folder import MODEL_FILES, RECORD, REPORTS, check_keeps_inputs, fil
 from .pictures import draw_pictures
 from .preparation import Preparation
 from .run_settings import RunSettings, read_record
+from .saving import train_saving_in_time
 from .trainer import ElmoTrainer
 
 
@@ -60,7 +63,8 @@ def train(
         settings: Any other flag of the task's script, such as `learning_rate` or `tag_column`. They override `config`.
 
     Returns:
-        What eval_results.json and any test_results.json hold, such as "eval_f1" and "test_f1".
+        What eval_results.json and any test_results.json hold, such as "eval_f1" and "test_f1". Of a launcher's
+        processes, only the first gets them.
 
     Raises:
         ElmoError: For a bad file or setting, a folder that holds a model already, or a run that diverges.
@@ -92,22 +96,27 @@ def run_workflow(
     if patience < 1:
         raise ElmoError(f"patience must be at least 1, but is {patience}.")
     folder = Path(given["output_dir"])
-    with locked(folder):
-        earlier = read_record(folder) if resume else None
-        if not (earlier or overwrite):
-            _check_unused(folder, resume)
-        settings = RunSettings(task, config, given, earlier)
+    earlier = read_record(folder) if resume else None
+    settings = RunSettings(task, config, given, earlier)  # with which a launcher's processes join each other
+    with ExitStack() as stack:
+        with main_process_only() as is_main:
+            if is_main:
+                stack.enter_context(locked(folder))
+                if not (earlier or overwrite):
+                    _check_unused(folder, resume)
         check_keeps_inputs(settings.flags)
         prepared = Preparation(task, settings.flags, settings.new_head, may_hold_out=True)
         settings.check_same_data(prepared)
         trainer = _build_trainer(prepared, settings, patience)
 
-        for checkpoint in all_checkpoints(folder):  # only now that all is ready
-            if overwrite or not is_finished(checkpoint):
-                shutil.rmtree(checkpoint)
-        settings.write_record(folder, prepared)
+        with main_process_only():
+            if is_main:
+                for checkpoint in all_checkpoints(folder):  # only now that all is ready
+                    if overwrite or not is_finished(checkpoint):
+                        shutil.rmtree(checkpoint)
+                settings.write_record(folder, prepared)
         state = _train(trainer, prepared, folder, patience)
-        return _write_outputs(task, prepared, settings, state, folder)
+        return _write_outputs(task, prepared, settings, state, folder) if is_main else {}
 
 
 def _check_unused(folder: Path, resume: bool) -> None:
@@ -153,7 +162,7 @@ def _train(trainer: ElmoTrainer, prepared: Preparation, folder: Path, patience: 
         if has_stopped or state.global_step >= trainer.args.max_steps:
             say("The run had finished its training.")
             return state
-    trainer.train(resume_from_checkpoint=str(checkpoint) if checkpoint else None)
+    train_saving_in_time(trainer, str(checkpoint) if checkpoint else None)
     return trainer.state
 
 

@@ -3,7 +3,6 @@ import json
 import os
 import shutil
 import signal
-import socket
 import struct
 import subprocess
 import sys
@@ -15,11 +14,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from launching import launch, start
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 from modeling_elmo import Scorer
 from modeling_elmo.files.settings import read_settings
+from modeling_elmo.pretraining.learner import Learner
 from modeling_elmo.pretraining.recipe import Recipe
 
 KILLED_WHILE_SAVING = """
@@ -110,20 +111,56 @@ def test_a_signal_saves_first(elmo, command, number, tmp_path):
     assert_same_weights(tmp_path / "straight", tmp_path / "stopped")
 
 
+def test_a_signal_does_not_wait_for_the_step_or_the_validation(elmo, command, toy, tmp_path, monkeypatch):
+    def signalling(function, calls_before):
+        calls = []
+
+        def call(*args, **kwargs):
+            calls.append(args)
+            if len(calls) > calls_before:
+                os.kill(os.getpid(), signal.SIGTERM)
+                pytest.fail("the work went on")
+            return function(*args, **kwargs)
+
+        return call
+
+    flags, recipe = ["--max-steps", 9, "--valid", toy / "valid.txt", "--resume"], "eval_steps: 6"
+    for kind, name, calls_before, step in ((Learner, "_read", 3, 3), (Scorer, "perplexity", 0, 6)):
+        with monkeypatch.context() as patch:
+            patch.setattr(kind, name, signalling(getattr(kind, name), calls_before))
+            with pytest.raises(SystemExit, match="143"):
+                elmo(*command("stopped", *flags, recipe=recipe))
+        assert (tmp_path / f"stopped/checkpoint-{step}").is_dir()
+    for name in ("stopped", "straight"):
+        elmo(*command(name, *flags, recipe=recipe))
+    assert_same_weights(tmp_path / "straight", tmp_path / "stopped")
+
+
+@pytest.mark.parametrize("launch_file", ["one_gpu", "two_cpu_processes"])
+def test_a_signal_to_the_launcher_saves_first(launch_file, command, tmp_path):
+    metrics = tmp_path / "run/metrics.jsonl"
+    with start(launch_file, "-m", "modeling_elmo", *command("run", "--max-steps", 100_000)) as run:
+        while run.poll() is None and not (metrics.exists() and metrics.stat().st_size):
+            time.sleep(0.02)
+        run.terminate()
+        printed = run.communicate()[0]
+    (checkpoint,) = (tmp_path / "run").glob("checkpoint-*")
+    assert f"saved step {checkpoint.name.removeprefix('checkpoint-')}." in printed
+
+
+@pytest.mark.parametrize(("minutes", "steps"), [(1e-9, [1, 2, 3]), (60, [3])])
+def test_checkpoints_are_due_by_the_clock_too(minutes, steps, elmo, command, tmp_path):
+    elmo(*command("run", "--max-steps", 3, "--save-minutes", minutes))
+    assert sorted(int(path.name.partition("-")[2]) for path in (tmp_path / "run").glob("checkpoint-*")) == steps
+
+
 def test_two_processes_give_the_weights_of_one(elmo, command, tmp_path):
     # Batches of one to three sentences, in windows: the processes get unequal work, and at times none.
     recipe, flags = "{batch_words: 22, window: 8, learning_rate: 2e-3}", ["--max-steps", 25]
     elmo(*command("one", *flags, recipe=recipe))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    launch = [sys.executable, "-m", "accelerate.commands.launch", "--main_process_port", port, "--config_file"]
-    launch += [Path(__file__).parents[2] / "configuration/accelerate/two_cpu_processes.yaml", "-m", "modeling_elmo"]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1), "CUDA_VISIBLE_DEVICES": ""}
-    done = subprocess.run(
-        [*launch, *command("two", *flags, recipe=recipe)], env=environment, capture_output=True, text=True
+    assert "in 2 processes" in launch(
+        "two_cpu_processes", "-m", "modeling_elmo", *command("two", *flags, recipe=recipe)
     )
-    assert done.returncode == 0, done.stderr
-    assert "in 2 processes" in done.stderr
     assert_same_weights(tmp_path / "one", tmp_path / "two", 1e-5)
 
 

@@ -1,7 +1,9 @@
 """`elmo train` and `elmo evaluate`: what they write, and what they refuse to destroy."""
 
 import json
+import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -91,6 +93,29 @@ def test_the_best_model_is_kept_and_a_run_that_no_longer_gains_stops(train, elmo
     assert "Stopping early" in elmo.stderr
     assert sorted(folder.name for folder in Path("out").glob("checkpoint-*")) == ["checkpoint-3", "checkpoint-5"]
     assert Path("out/model.safetensors").read_bytes() == Path("out/checkpoint-3/model.safetensors").read_bytes()
+
+
+def test_sigterm_saves_the_step_and_the_run_resumes_to_the_same_weights(train, elmo, monkeypatch):
+    def step(trainer, *args, usual=Trainer.training_step):
+        if trainer.state.global_step == 2:  # before any validation
+            os.kill(os.getpid(), signal.SIGTERM)
+        return usual(trainer, *args)
+
+    settings = {"eval_steps": 8, "head_dropout": 0.3, "per_device_train_batch_size": 1}
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "training_step", step)
+        with pytest.raises(SystemExit, match="143"):
+            train("ner", "--max-steps 8", **settings)
+    train("ner", "--max-steps 8 --resume", **settings)
+    assert "Resuming from step 3" in elmo.stderr
+    train("ner", "--max-steps 8", "straight", **settings)
+    assert Path("out/model.safetensors").read_bytes() == Path("straight/model.safetensors").read_bytes()
+
+
+def test_checkpoints_are_due_by_the_clock_too(train):
+    train("ner", "--max-steps 3 --save-minutes 1e-9", eval_steps=3, save_total_limit=5)
+    assert len(list(Path("out").glob("checkpoint-*"))) == 3
+    assert "save_minutes must be above 0" in train("ner", "--save-minutes 0", "other", fails=True)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(train, elmo, monkeypatch):

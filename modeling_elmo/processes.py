@@ -1,0 +1,38 @@
+"""What the processes of one run must agree on. With a single process, all of this comes to nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from accelerate import PartialState
+from accelerate.utils import broadcast_object_list, gather
+
+from .errors import ElmoError
+
+
+def launched_processes() -> int:
+    """How many the launcher has started, whether or not they have joined each other."""
+    return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1
+
+
+@contextmanager
+def main_process_only() -> Iterator[bool]:
+    """Gives whether this is the main process, and waits for that one to finish the block. Its bad input stops all."""
+    if PartialState().num_processes == 1:
+        yield True
+        return
+    message = None
+    try:
+        yield PartialState().is_main_process
+    except ElmoError as error:
+        message = str(error)
+    (message,) = broadcast_object_list([message])
+    if message is not None:
+        raise ElmoError(message)
+
+
+def from_every_process(*values: float) -> torch.Tensor:
+    """(processes, values), on the CPU."""
+    mine, state = torch.tensor([values], dtype=torch.float32), PartialState()
+    return mine if state.num_processes == 1 else gather(mine.to(state.device)).cpu()

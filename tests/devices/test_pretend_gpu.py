@@ -1,0 +1,11 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_everything_runs_on_a_pretend_gpu():
+    folder = Path(__file__).parent
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", str(folder / "on_pretend_gpu.py")]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(folder)}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
