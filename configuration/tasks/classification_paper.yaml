@@ -1,4 +1,5 @@
-# The paper's biattentive network for SST-5. Its dropout rates are our choice.
+# The paper's biattentive network for SST-5, with its authors' released sizes, optimiser, batch and clip.
+# Their head has four dropout rates, from 0.1 to 0.3, where ours has one.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true
@@ -14,7 +15,7 @@ subtrees: true
 
 word_vector_size: 300
 freeze_word_vectors: true
-embedding_dropout: 0.25
+embedding_dropout: 0.5
 mix_dropout: 0.5
 classifier: bcn
 head_size: 300

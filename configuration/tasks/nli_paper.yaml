@@ -1,4 +1,5 @@
-# The paper's ESIM for SNLI, with its authors' released sizes, optimiser, batch, clip and dropout.
+# The paper's ESIM for SNLI, with its authors' released sizes, optimiser, schedule, batch, clip and dropout.
+# The word vectors and the second mix, with its λ, are the paper's: the released configuration leaves them out.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true
@@ -6,7 +7,8 @@ eval_strategy: epoch
 save_strategy: epoch
 load_best_model_at_end: true
 metric_for_best_model: accuracy
-lr_scheduler_type: constant
+lr_scheduler_type: reduce_lr_on_plateau # halved after each epoch that is not the best so far
+lr_scheduler_kwargs: {mode: max, factor: 0.5, patience: 0}
 num_train_epochs: 75
 learning_rate: 4e-4
 per_device_train_batch_size: 32

@@ -1,4 +1,5 @@
-# The paper's reader for SQuAD. Its dropout rates are our choice.
+# The paper's reader for SQuAD, with its authors' released sizes, optimiser, batch and dropout.
+# They score a moving average of the weights, with a decay of 0.999. Here the weights themselves are scored.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true
@@ -7,10 +8,11 @@ save_strategy: epoch
 load_best_model_at_end: true
 metric_for_best_model: f1
 lr_scheduler_type: constant
-num_train_epochs: 30
+num_train_epochs: 24
 use_adadelta: true
 learning_rate: 1
 per_device_train_batch_size: 45
+max_grad_norm: 0
 
 elmo_at: both
 word_vector_size: 300

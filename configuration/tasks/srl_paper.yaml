@@ -1,4 +1,6 @@
-# The paper's semantic role labeller. Its dropout rates are our choice.
+# The paper's semantic role labeller, with its authors' released sizes, optimiser, batch, dropout and λ.
+# They clip each value of the gradient at 1, where Trainer can only clip its norm. Their loss is a mean of the
+# sentences' means, and ours a mean over words. The word vectors are the paper's: the released configuration has none.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
 do_train: true
 do_eval: true

@@ -1,4 +1,4 @@
-"""Read the biLM and its learned mixes from a trained AllenNLP model."""
+"""Read the biLM and its learned mixes from a trained AllenNLP model, or from any program's state dict."""
 
 import re
 import warnings
@@ -12,14 +12,15 @@ from torch import Tensor
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..model.configuration_elmo import ElmoConfig
-from . import torch_layers
+from . import own_layers, torch_layers
 from .checkpoint import Checkpoint
 from .download import PUBLISHED
 from .finding import Choices, files_in
-from .tensors import Tensors, read_state_dict
+from .tensors import Tensors, is_state_dict, read_state_dict
 
 KIND = "AllenNLP model"
-CHARACTERS = "_token_embedder._char_embedding_weights"
+TOKEN_EMBEDDER = "_token_embedder."
+CHARACTERS = f"{TOKEN_EMBEDDER}_char_embedding_weights"
 
 _LAYERS = "_token_embedder.char_conv_{}", "_token_embedder._highways._layers.{}"
 
@@ -29,7 +30,7 @@ Arrays = Mapping[str, np.ndarray]
 def weights_of(source: Path) -> Path | None:
     """An archive has weights.th, and a training folder best.th."""
     candidates = [source / "weights.th", source / "best.th"] if source.is_dir() else [source]
-    return next((file for file in candidates if file.suffix == ".th" and file.is_file()), None)
+    return next((file for file in candidates if (file.suffix == ".th" and file.is_file()) or is_state_dict(file)), None)
 
 
 def read(weights: Path, choices: Choices) -> Checkpoint:
@@ -37,8 +38,14 @@ def read(weights: Path, choices: Choices) -> Checkpoint:
     prefixes = _prefixes(arrays, choices.prefix, weights)
     tensors = tensors_under(prefixes[0], arrays, weights)
     entries = list(_elmo_entries(read_json(described))) if described.is_file() else []
-    settings = torch_layers.lstm_sizes(tensors) | torch_layers.cnn_sizes(tensors, *_LAYERS)
-    settings |= _options(weights.parent, entries, choices.options)
+    settings = _options(weights.parent, entries, choices.options)
+    is_ours = own_layers.CHARACTERS in tensors
+    if is_ours:
+        settings |= own_layers.sizes(tensors)
+    else:
+        settings |= (
+            torch_layers.lstm_sizes(tensors) | torch_layers.cnn_sizes(tensors, *_LAYERS) | {"use_residual": True}
+        )
 
     layer_norm = any(entry.get("do_layer_norm") for entry in entries)
     if layer_norm:
@@ -46,7 +53,7 @@ def read(weights: Path, choices: Choices) -> Checkpoint:
     everything, layers = Tensors(arrays, weights), settings["num_hidden_layers"] + 1
     settings["learned_mixes"] = {
         name: {
-            "weights": [everything.take(f"{name}.scalar_parameters.{j}", 1).item() for j in range(layers)],
+            "weights": _mix_weights(everything, name, layers),
             "gamma": everything.take(f"{name}.gamma", 1).item(),
             "layer_norm": layer_norm,
         }
@@ -54,7 +61,13 @@ def read(weights: Path, choices: Choices) -> Checkpoint:
         if f"{name.rpartition('scalar_mix_')[0]}_elmo_lstm." in prefixes
     }
     config = torch_layers.config_of(settings, weights)
-    return Checkpoint(config, bilm_weights(tensors, config))
+    return Checkpoint(config, (own_layers.weights if is_ours else bilm_weights)(tensors, config))
+
+
+def _mix_weights(tensors: Tensors, name: str, layers: int) -> list[float]:
+    if f"{name}.weights" in tensors:  # as version 0.1 saved them
+        return tensors.take(f"{name}.weights", layers).tolist()
+    return [tensors.take(f"{name}.scalar_parameters.{j}", 1).item() for j in range(layers)]
 
 
 def tensors_under(prefix: str, arrays: Arrays, source: Path) -> Tensors:
@@ -64,20 +77,25 @@ def tensors_under(prefix: str, arrays: Arrays, source: Path) -> Tensors:
     return Tensors({name.removeprefix("_elmo_lstm."): array for name, array in own.items()}, source)
 
 
-def bilm_weights(tensors: Tensors, config: ElmoConfig) -> dict[str, Tensor]:
-    bilm = {
-        "token_encoder.cnn.embedding": tensors.take(CHARACTERS, config.num_characters, config.char_embedding_size),
+def token_encoder_weights(tensors: Tensors, config: ElmoConfig) -> dict[str, Tensor]:
+    characters = tensors.take_bytes(CHARACTERS, config.char_embedding_size, config.num_characters)
+    return {
+        "token_encoder.cnn.embedding": characters,
         **dict(torch_layers.cnn(tensors, config, *_LAYERS)),
         **dict(torch_layers.projection(tensors, config, "_token_embedder._projection")),
-        **dict(torch_layers.lstms(tensors, config)),
     }
+
+
+def bilm_weights(tensors: Tensors, config: ElmoConfig) -> dict[str, Tensor]:
+    bilm = token_encoder_weights(tensors, config) | dict(torch_layers.lstms(tensors, config))
     tensors.finish()
     return bilm
 
 
 def _prefixes(arrays: Arrays, wanted: str, weights: Path) -> list[str]:
     """Where the biLM is. A model may hold several copies of one."""
-    found = [name.removesuffix(CHARACTERS) for name in arrays if name.endswith(CHARACTERS)]
+    endings = CHARACTERS, own_layers.CHARACTERS
+    found = [name.removesuffix(ending) for name in arrays for ending in endings if name.endswith(ending)]
     if not found:
         raise ElmoError(f"{weights} has no ELMo biLM with a character CNN: no tensor's name ends in {CHARACTERS}.")
     chosen = [prefix for prefix in found if prefix.startswith(wanted)]
@@ -124,6 +142,7 @@ def _read_options(path: Path) -> dict[str, Any]:
         return {
             "cell_clip": lstm.get("cell_clip") or None,
             "projection_clip": lstm.get("proj_clip") or None,
+            "use_residual": bool(lstm.get("use_skip_connections")),
             "char_activation": cnn["activation"],
             "max_characters_per_token": cnn["max_characters_per_token"],
         }

@@ -13,7 +13,7 @@ from ..errors import ElmoError
 from ..files.reading import read_json
 from ..model.configuration_elmo import ElmoConfig
 from ..model.tokenization_elmo import BOS, EOS, UNK
-from ..readers.vocabulary import read_vocabulary
+from ..readers.vocabulary import read_rows
 from .checkpoint import Checkpoint
 from .finding import Choices, files_in, options_beside, single_match, vocabularies_beside
 from .tensors import Tensors, read_hdf5
@@ -50,12 +50,18 @@ def _softmax_beside(weights: Path, vocab: Path | None) -> Path | None:
     return None
 
 
-def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices) -> Checkpoint:
-    """The model in these arrays, which have the HDF5 files' names and came from the file `weights`."""
-    options_file = choices.options or options_beside(weights)
+def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices, options: Any = None) -> Checkpoint:
+    """The model in these arrays, which have the HDF5 files' names and came from the file `weights`.
+
+    `options` stand in for the options file of a source that has none.
+    """
+    options_file = None
+    if options is None:
+        options_file = choices.options or options_beside(weights)
+        options = read_json(options_file)
     if choices.softmax or choices.without_softmax:
         arrays = {name: array for name, array in arrays.items() if not name.startswith("softmax/")}
-    tensors, options = Tensors(arrays, weights, options_file), read_json(options_file)
+    tensors = Tensors(arrays, weights, options_file)
     outer = Tensors(read_hdf5(choices.softmax), choices.softmax) if choices.softmax else tensors
     has_softmax = outer is not tensors or "softmax/W" in tensors or "softmax/b" in tensors
 
@@ -65,8 +71,9 @@ def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices)
     if has_softmax or "embedding" in tensors:
         how = "with --vocab" if "embedding" in tensors else "with --vocab, or add --without-softmax"
         vocab = vocab or single_match(vocabularies_beside(weights), weights.parent, "vocabulary", how)
-        words, rows = _words_and_rows(vocab)
-    config = _config(options, options_file, tensors, len(words))
+        sizes = tensors.shape("embedding", 2) if "embedding" in tensors else outer.shape("softmax/b", 1)
+        words, rows = _words_and_rows(vocab, sizes[0])
+    config = _config(options, options_file or weights, tensors, len(words))
 
     def by_word(source: Tensors, name: str, *shape: int) -> Tensor:
         return source.take(name, len(words), *shape, sized_by=vocab)[rows]
@@ -87,7 +94,7 @@ def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices)
 
 def _character_encoder(tensors: Tensors, config: ElmoConfig) -> Iterator[tuple[str, Tensor]]:
     size, features = config.char_embedding_size, config.num_filters
-    characters = tensors.take("char_embed", config.num_characters - 1, size)
+    characters = tensors.take_bytes("char_embed", size, config.num_characters - 1)
     yield "token_encoder.cnn.embedding", torch.cat([torch.zeros(1, size), characters])  # id 0 is padding
     biases = []
     for i, (width, count) in enumerate(config.char_filters):
@@ -167,9 +174,15 @@ def _config(options: Any, path: Path, tensors: Tensors, vocab_size: int) -> Elmo
         raise ElmoError(f"{path}: {error}") from error
 
 
-def _words_and_rows(path: Path) -> tuple[list[str], list[int]]:
-    """The words with the three markers first, and the row that each has in the source's tensors."""
-    listed = read_vocabulary(path)
+def _words_and_rows(path: Path, count: int) -> tuple[list[str], list[int]]:
+    """The words with the three markers first, and the row that each has in the source's tensors.
+
+    bilm-tf looks a repeated word up in its last row. The rows that no word reaches still count in the softmax's sum, so
+    they are kept, under names that no text is split into.
+    """
+    listed = read_rows(path, count)
+    last_rows = {word: row for row, word in enumerate(listed) if word}
+    listed = [word if last_rows.get(word) == row else f"<no word {row}>" for row, word in enumerate(listed)]
     rows = {word: row for row, word in enumerate(listed)}
     for marker in (BOS, EOS, UNK):
         if marker not in rows:

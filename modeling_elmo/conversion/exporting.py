@@ -30,7 +30,7 @@ def export(model: StrPath | None, output_dir: StrPath, *, zero_start: bool = Fal
         model: A folder, a name on the Hub, or None for the bundled model. Of a task model, the biLM is written.
         output_dir: The folder to write.
         zero_start: Leave out a warm start state, for which the format has no place.
-        overwrite: Write into a folder that is not empty.
+        overwrite: Write into a folder that is not empty, replacing all the files of an earlier export.
 
     Raises:
         ElmoError: If AllenNLP cannot run such a model, or the folder is not empty. Nothing is written.
@@ -55,6 +55,10 @@ def export(model: StrPath | None, output_dir: StrPath, *, zero_start: bool = Fal
             (draft / "vocab.txt").write_text("".join(f"{word}\n" for word in words), "utf-8", newline="\n")
             softmax = {"softmax/W": loaded.softmax.weight, "softmax/b": loaded.softmax.bias}
             _write(draft / "softmax_weights.hdf5", softmax)
+    earlier_softmax = Path(output_dir, "softmax_weights.hdf5")
+    if not isinstance(loaded, ElmoForLanguageModeling) and earlier_softmax.exists():
+        earlier_softmax.unlink()  # `convert` would join it to these weights
+        Path(output_dir, "vocab.txt").unlink(missing_ok=True)
 
 
 def why_not_for_allennlp(config: ElmoConfig) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..errors import ElmoError
 from ..files.archives import is_archive, unpack
-from . import allennlp_archive, bilm_tf, many_langs, tf_checkpoint
+from . import allennlp_archive, bilm_tf, many_langs, tf_checkpoint, tf_hub
 from .checkpoint import Checkpoint
 from .finding import Choices
 
@@ -26,6 +26,8 @@ def recognise(source: Path) -> Found | None:
         return Found(allennlp_archive.KIND, allennlp_archive.read, path)
     has_dump = bool(bilm_tf.weight_files(source))
     if not has_dump and (path := tf_checkpoint.index_of(source)):
+        if path.name == tf_hub.INDEX:
+            return Found(tf_hub.KIND, tf_hub.read, path)
         return Found(tf_checkpoint.KIND, tf_checkpoint.read, path)
     return Found(bilm_tf.KIND, bilm_tf.read, source) if has_dump or source.is_file() else None
 
@@ -63,7 +65,7 @@ def _inside(folder: Path) -> Found:
 
 def _read(found: Found, choices: Choices, source: Path) -> Checkpoint:
     if found.kind not in (bilm_tf.KIND, tf_checkpoint.KIND) and (choices.softmax or choices.vocab):
-        raise ElmoError(f"--softmax and --vocab are for bilm-tf's models, and {source} is an {found.kind}.")
+        raise ElmoError(f"--softmax and --vocab are for bilm-tf's models, and {source} is not one.")
     if choices.prefix and found.kind != allennlp_archive.KIND:
         raise ElmoError(f"--prefix is for AllenNLP's models, and {source} is not one.")
     checkpoint = found.read(found.path, choices)

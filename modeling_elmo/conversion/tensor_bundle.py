@@ -5,11 +5,12 @@ bytes lie in `NAME.data-SHARD-of-COUNT`.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
 
 from ..errors import ElmoError
@@ -17,23 +18,31 @@ from ..files.reading import diagnose
 
 _FOOTER_BYTES, _MAGIC = 48, (0xDB4775248B80FB57).to_bytes(8, "little")
 _FLOATS = {1: "<f4", 2: "<f8", 19: "<f2"}
-_DTYPE, _SHAPE, _SHARD, _OFFSET, _SIZE, _SLICES = 1, 2, 3, 4, 5, 7  # the fields of BundleEntryProto
+_DTYPE, _SHAPE, _SHARD, _OFFSET, _SIZE, _CHECKSUM, _SLICES = range(1, 8)  # the fields of BundleEntryProto
+_CHECKSUM_MASK = 0xA282EAD8  # LevelDB's
 
 
-def read_variables(index: Path) -> dict[str, np.ndarray]:
-    """The floating-point variables. They are mapped, so those that nobody uses are never read."""
+def read_variables(index: Path, is_wanted: Callable[[str], bool] = bool) -> dict[str, np.ndarray]:
+    """The wanted floating-point variables, each checked against its checksum. The others are never read."""
     try:
         entries = {name.decode(): _fields(value) for name, value in _table(index.read_bytes())}
         shards = entries.pop("")[1][0]
         floats = {name: entry for name, entry in entries.items() if entry[_DTYPE][0] in _FLOATS}
-        return {name: _variable(index, shards, entry) for name, entry in floats.items()}
+        return {name: _variable(index, shards, name, entry) for name, entry in floats.items() if is_wanted(name)}
     except ElmoError:
         raise
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise ElmoError(f"{index} {diagnose(index) or 'is damaged or cut short. Copy it again'}.") from error
 
 
-def _variable(index: Path, shards: int, entry: dict[int, list[Any]]) -> np.ndarray:
+def masked_checksum(data: bytes) -> bytes:
+    """CRC-32C, rotated by 15 bits and shifted by a constant, as TensorFlow stores it."""
+    checksum = google_crc32c.value(data)
+    rotated = (checksum >> 15) | (checksum << 17)
+    return ((rotated + _CHECKSUM_MASK) % (1 << 32)).to_bytes(4, "little")
+
+
+def _variable(index: Path, shards: int, name: str, entry: dict[int, list[Any]]) -> np.ndarray:
     if entry[_SLICES]:
         raise ElmoError(f"{index} has partitioned variables, which bilm-tf doesn't write.")
     shard, offset, size = (sum(entry[field]) for field in (_SHARD, _OFFSET, _SIZE))  # a zero is not stored
@@ -43,7 +52,12 @@ def _variable(index: Path, shards: int, entry: dict[int, list[Any]]) -> np.ndarr
     if data.stat().st_size < offset + size:
         raise ElmoError(f"{data} {diagnose(data) or 'is cut short. Copy it again'}.")
     shape = [sum(_fields(axis)[1]) for axis in _fields(b"".join(entry[_SHAPE]))[2]]
-    return np.memmap(data, np.uint8, "r", offset, size).view(_FLOATS[entry[_DTYPE][0]]).reshape(shape)
+    with data.open("rb") as file:
+        file.seek(offset)
+        content = file.read(size)
+    if [masked_checksum(content)] != entry[_CHECKSUM]:
+        raise ElmoError(f"{data} is damaged: {name} doesn't have the checksum in {index.name}. Copy it again.")
+    return np.frombuffer(content, _FLOATS[entry[_DTYPE][0]]).reshape(shape)
 
 
 def _table(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -60,6 +74,8 @@ def _block(data: bytes, place: BytesIO) -> Iterator[tuple[bytes, bytes]]:
     start, size = _varint(place), _varint(place)
     if data[start + size]:
         raise ValueError("a compressed block")
+    if not data.startswith(masked_checksum(data[start : start + size + 1]), start + size + 1):
+        raise ValueError("a damaged block")
     end = size - 4 * (1 + int.from_bytes(data[start + size - 4 : start + size], "little"))
     block, key = BytesIO(data[start : start + size]), b""
     while block.tell() < end:

@@ -2,17 +2,23 @@
 
 import pickle
 import warnings
+import zipfile
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
+import safetensors.torch
 import torch
 from torch import Tensor
 
 from ..errors import ElmoError
 from ..files.reading import diagnose
+
+_HEAD_BYTES = 128
+_OLD_TORCH_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")  # the first thing that torch pickled, before 1.6
 
 
 class Tensors:
@@ -52,6 +58,21 @@ class Tensors:
             raise ElmoError(f"{name} in {self.path} holds values that are not finite floating-point numbers.")
         return torch.from_numpy(np.require(array, np.float32, ["WRITEABLE", "ENSUREARRAY"]))
 
+    def take_bytes(self, name: str, size: int, rows: int) -> Tensor:
+        """The first rows of a table of characters: those that the bytes and the markers index."""
+        found = self.shape(name, 2)[0]
+        if found < rows:
+            raise ElmoError(
+                f"{name} in {self.path} has {found} rows, where the bytes and the markers need {rows}. The model's "
+                "alphabet is not bytes, and these files don't say what it is."
+            )
+        if found > rows + 1:  # one spare row comes from training with the n_characters that is meant for inference
+            warnings.warn(
+                f"{name} has {found} rows. As in AllenNLP, words are read as bytes, which use only the first {rows}.",
+                stacklevel=1,
+            )
+        return self.take(name, found, size)[:rows]
+
     def finish(self) -> None:
         if self.unread:
             raise ElmoError(
@@ -76,8 +97,25 @@ def read_hdf5(path: Path) -> dict[str, np.ndarray]:
     return arrays
 
 
+def is_state_dict(path: Path) -> bool:
+    """By the file's content, whatever its name."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith(b"PK") and zipfile.is_zipfile(path):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return {"data.pkl", "version"} <= {name.rpartition("/")[2] for name in archive.namelist()}
+    return _OLD_TORCH_MAGIC in head or b"/data.pkl" in head or _is_safetensors(path)
+
+
+def _is_safetensors(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(10)[4:] == b'\0\0\0\0{"'  # the length of the JSON header in 8 bytes, and then that
+
+
 def read_state_dict(path: Path) -> dict[str, np.ndarray]:
-    """A pickle of tensors, in torch's old or new format. No code in it is run."""
+    """A pickle of tensors, in torch's old or new format, or a safetensors file. No code in it is run."""
     if not path.is_file():
         raise ElmoError(f"{path.parent} has no {path.name}.")
     if cause := diagnose(path):
@@ -85,7 +123,11 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about the old format's protocol and storages
-            state = torch.load(path, map_location="cpu", weights_only=True)
+            if _is_safetensors(path):
+                state = safetensors.torch.load(path.read_bytes())
+            else:
+                with path.open("rb") as file:  # given a name, torch would go by its extension
+                    state = torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:  # the unpickler lets through whatever the damage leads to
         if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
             raise ElmoError(f"{path} holds more than tensors, and opening it could run code. It is not read.") from None
@@ -96,8 +138,12 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
 
 
 def as_arrays(state: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    return {
-        str(name).removeprefix("module."): value.detach().cpu().float().numpy()  # DataParallel adds the prefix
-        for name, value in state.items()
-        if isinstance(value, Tensor)
-    }
+    """A training program often saves its state dict inside another, whose key then begins the names."""
+    arrays = {}
+    for key, value in state.items():
+        name = str(key).removeprefix("module.")  # which DataParallel adds
+        if isinstance(value, Tensor) and not value.is_sparse:
+            arrays[name] = value.detach().cpu().float().numpy()
+        elif isinstance(value, Mapping):
+            arrays |= {f"{name}.{inner}": array for inner, array in as_arrays(value).items()}
+    return arrays

@@ -13,7 +13,8 @@ KIND = "bilm-tf training checkpoint"
 
 _OF_TRAINING = re.compile(r"/Adagrad(_\d+)?$|^(global_step|train_perplexity)$")
 _HDF5_NAMES = {
-    r"^lm/": "",
+    r"^(bi)?lm/": "",
+    r"(/Cell\d+)/rnn/": r"\1/",  # as bilm-tf's graph for inference names them
     r"/rnn/": "/RNN/",
     r"/multi_rnn_cell/cell_": "/MultiRNNCell/Cell",
     r"/lstm_cell/projection/kernel$": "/LSTMCell/W_P_0",
@@ -35,11 +36,15 @@ def index_of(source: Path) -> Path | None:
     return max(found, key=lambda file: list(map(int, re.findall(r"\d+", file.stem))), default=None)
 
 
+def hdf5_name(variable: str) -> str:
+    for pattern, replacement in _HDF5_NAMES.items():
+        variable = re.sub(pattern, replacement, variable)
+    return variable
+
+
 def read(index: Path, choices: Choices) -> Checkpoint:
-    arrays = {}
-    for name, array in read_variables(index).items():
-        if not _OF_TRAINING.search(name):
-            for pattern, replacement in _HDF5_NAMES.items():
-                name = re.sub(pattern, replacement, name)
-            arrays[name] = array
+    def is_wanted(name: str) -> bool:
+        return not (_OF_TRAINING.search(name) or (choices.without_softmax and "/softmax/" in name))
+
+    arrays = {hdf5_name(name): array for name, array in read_variables(index, is_wanted).items()}
     return bilm_tf.of_arrays(arrays, index, choices)

@@ -52,21 +52,29 @@ def suffix_of(path: StrPath) -> str:
 
 
 def read_lines(
-    path: StrPath, encoding: str | None = None, *, normalize: bool = True, most_characters: int = MAX_LINE_CHARACTERS
+    path: StrPath,
+    encoding: str | None = None,
+    *,
+    normalize: bool = True,
+    verbatim: bool = False,
+    most_characters: int = MAX_LINE_CHARACTERS,
 ) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", without their ends and in NFC.
 
     Only LF, CRLF and CR end a line. Compression and Unicode encodings are recognised from the content;
-    `encoding` is for the others.
+    `encoding` is for the others. `verbatim` lines are not normalised, and may hold NUL or begin with U+FEFF.
     """
     name, number = name_of(path), 0
     with open_bytes(path) as stream, _as_text(stream, name, encoding) as text:
         try:
             while line := text.readline(most_characters + 1):
                 number += 1
-                line = line.removesuffix("\n").removeprefix("\ufeff")  # `cat` leaves marks inside a file
-                _check_line(line, f"{name}, line {number}", text.encoding, most_characters)
-                yield unicodedata.normalize("NFC", line) if normalize else line
+                line = line.removesuffix("\n")
+                if number == 1 or not verbatim:
+                    line = line.removeprefix("\ufeff")  # `cat` leaves marks inside a file
+                checked = line.replace("\0", "") if verbatim else line
+                _check_line(checked, f"{name}, line {number}", text.encoding, most_characters)
+                yield unicodedata.normalize("NFC", line) if normalize and not verbatim else line
         except UnicodeError as error:
             raise EncodingError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
 

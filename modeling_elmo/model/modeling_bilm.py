@@ -53,9 +53,13 @@ class ElmoPreTrainedModel(PreTrainedModel):
         loaded = super().from_pretrained(*args, **kwargs)
         model = loaded[0] if isinstance(loaded, tuple) else loaded
         # Weights are mapped from the file at any alignment, and that changes the last bit of what MKL computes.
+        # Nor could Windows replace the file while any of it is mapped.
         for weight in model.parameters():
             if weight.is_cpu:
                 weight.data = weight.data.clone()
+        for part in model.modules():
+            for name, buffer in part.named_buffers(recurse=False):
+                setattr(part, name, buffer.clone())
         return loaded
 
     @property

@@ -56,6 +56,10 @@ class Corpus:
         self.counts: dict[str, int] = facts["counts"]
         self._blocks = Dataset.from_file(str(folder / "blocks.arrow"))
 
+    def close(self) -> None:
+        """Unmap the table. Windows deletes no file that is mapped."""
+        del self._blocks
+
     def batches(self, recipe: Recipe, start: Position) -> Iterator[tuple[Batch, Position]]:
         """Batches without end, each with the position after it."""
         pool_blocks = max(_POOL_BLOCKS, 16 * recipe.batch_words // _BLOCK_WORDS)

@@ -70,6 +70,8 @@ def pretrain(
 
         loop = Loop(learner, corpus, valid, progress, Metrics(folder, accelerator, progress.step), folder)
         loop.run()
+        corpus.close()
+        accelerator.wait_for_everyone()
         if not is_main:
             return
         score = loop.validate()

@@ -71,7 +71,10 @@ class RunSettings:
             self._check_same_settings(earlier, given)
 
     def _parse(self, chosen: dict[str, Any]) -> Flags:
-        flags = self._parser.parse(self._parser.as_flags(self._recipe | chosen | _FIXED))
+        settings = self._recipe | chosen | _FIXED
+        if settings.get("lr_scheduler_type") == "reduce_lr_on_plateau":  # refused without a plan for validating
+            settings |= {"eval_strategy": "epoch", "greater_is_better": True}
+        flags = self._parser.parse(self._parser.as_flags(settings))
         for name in _LENGTH:
             if name in chosen and not flags.value_of(name) > 0:
                 raise ElmoError(f"{name} must be above 0, but is {chosen[name]}.")

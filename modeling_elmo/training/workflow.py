@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from transformers import PrinterCallback, TrainerState
+from transformers import IntervalStrategy, PrinterCallback, SchedulerType, TrainerState
 from transformers.trainer import TRAINER_STATE_NAME
 
 from ..errors import ElmoError
@@ -138,6 +138,8 @@ def _build_trainer(prepared: Preparation, settings: RunSettings, patience: int) 
     training = settings.flags.training
     training.max_steps = schedule.total_updates(training, len(prepared.train_rows), settings.is_length_given)
     interval, training.eval_steps = schedule.validation_interval(training), None
+    if training.lr_scheduler_type == SchedulerType.REDUCE_ON_PLATEAU:
+        training.eval_strategy, training.metric_for_best_model = IntervalStrategy.NO, prepared.task.main_metric
     trainer = ElmoTrainer(
         prepared.model,
         training,

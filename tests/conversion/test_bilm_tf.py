@@ -72,6 +72,48 @@ def test_softmax_rows_stay_with_their_words(elmo, source, tmp_path):
     assert_close([softmax.weight[ids], softmax.bias[ids]], [np.eye(4, 8), np.arange(4)])
 
 
+@pytest.mark.parametrize("odd", ["", "\0", "\ufeff", "dog", "New York"])
+@pytest.mark.parametrize("saved_as", ["{}", "{}\n", "\ufeff{}\n\n"])
+def test_every_line_of_a_vocabulary_has_a_row(odd, saved_as, elmo, source, tmp_path):
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        file["softmax/W"], file["softmax/b"] = np.eye(6, 8), np.arange(6.0)
+    (source / "vocab.txt").write_text(saved_as.format(f"<S>\n</S>\n<UNK>\ncat\n{odd}\ndog"), "utf-8")
+    elmo("convert", source, tmp_path / "out")
+    elmo("export", tmp_path / "out", tmp_path / "exported")
+    elmo("convert", tmp_path / "exported", tmp_path / "again")
+    for folder in (tmp_path / "out", tmp_path / "again"):
+        assert_close(AutoModelForPreTraining.from_pretrained(folder).softmax.bias, np.arange(6))
+        ids = AutoTokenizer.from_pretrained(folder).convert_words_to_ids(["cat", "dog", odd])
+        assert ids == [3, 5, {"": 2, "dog": 5}.get(odd, 4)]
+
+
+def test_blank_lines_that_have_no_row_are_skipped(elmo, source, tmp_path):
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        file["softmax/W"], file["softmax/b"] = np.eye(4, 8), np.arange(4.0)
+    (source / "vocab.txt").write_text("<S>\n\n</S>\n\n<UNK>\n\ncat\n")
+    elmo("convert", source, tmp_path / "out")
+    assert AutoTokenizer.from_pretrained(tmp_path / "out").convert_words_to_ids(["cat"]) == [3]
+
+
+@pytest.mark.parametrize("rows", [62, 262, 300])
+def test_a_table_of_characters_converts_if_bytes_can_index_it(rows, elmo, source, model_dir, tmp_path):
+    with h5py.File(source / "weights.hdf5", "a") as file:
+        table = np.array(file.pop("char_embed"))
+        file["char_embed"] = np.resize(table, (rows, table.shape[1]))
+    if rows < 261:
+        assert "alphabet is not bytes" in elmo("convert", source, tmp_path / "out", fails=True)
+        return
+    elmo("convert", source, tmp_path / "out")
+    assert ("read as bytes" in elmo.stderr) == (rows > 262)
+    assert (tmp_path / "out/model.safetensors").read_bytes() == (model_dir / "model.safetensors").read_bytes()
+
+
+def test_an_export_replaces_all_of_an_earlier_one(elmo, trained_dir, model_dir, tmp_path):
+    elmo("export", trained_dir, tmp_path)
+    elmo("export", model_dir, tmp_path, "--overwrite")
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["options.json", "weights.hdf5"]
+
+
 def test_nothing_is_overwritten_unasked(elmo, source, tmp_path):
     assert "--overwrite" in elmo("convert", source, source, fails=True)
     (source / "README.md").write_text("Mine")

@@ -2,6 +2,7 @@ import json
 import shutil
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,6 +66,7 @@ def test_the_latest_step_is_the_named_one_or_else_the_highest(tmp_path):
         ("model.ckpt-400.index", lambda data: data[:-5], "cut short"),
         ("model.ckpt-400.data-00000-of-00001", lambda data: data[:5000], "cut short"),
         ("model.ckpt-400.data-00000-of-00001", lambda _: b"version https://git-lfs.github.com/spec/v1", "Git LFS"),
+        ("model.ckpt-400.data-00000-of-00001", lambda data: bytes(len(data) // 4) + data[len(data) // 4 :], "checksum"),
         ("options.json", lambda data: data.replace(b'"bidirectional": true', b'"bidirectional": false'), "one-dir"),
     ],
 )
@@ -75,14 +77,14 @@ def test_spoilt_files_are_named_for_what_they_are(name, spoil, message, elmo, so
     assert message in error
 
 
-def test_any_damage_to_the_index_gives_arrays_or_a_message(source):
+def test_any_damage_to_the_index_gives_the_same_arrays_or_a_message(source):
     index = source / "model.ckpt-400.index"
-    whole = index.read_bytes()
+    whole, expected = index.read_bytes(), read_variables(index)
 
     @given(st.integers(0, len(whole) - 1), st.binary(min_size=1, max_size=4))
     def check(place, noise):
         index.write_bytes(whole[:place] + noise + whole[place + len(noise) :])
         with suppress(ElmoError):
-            assert all(array.dtype.kind == "f" for array in read_variables(index).values())
+            np.testing.assert_equal(read_variables(index), expected)
 
     check()

@@ -154,6 +154,27 @@ def test_checkpoints_are_due_by_the_clock_too(minutes, steps, elmo, command, tmp
     assert sorted(int(path.name.partition("-")[2]) for path in (tmp_path / "run").glob("checkpoint-*")) == steps
 
 
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="needs Linux's list of mapped files")
+def test_no_file_is_mapped_when_it_is_deleted_or_replaced(elmo, command, tmp_path, monkeypatch):
+    """Windows would refuse."""
+
+    def mapped(path):
+        return str(path) in Path("/proc/self/maps").read_text()
+
+    def remove(path, usual=shutil.rmtree, **options):
+        removed[Path(path).name] = mapped(path)
+        usual(path, **options)
+
+    removed = {}
+    monkeypatch.setattr(shutil, "rmtree", remove)
+    for steps in (1, 2):
+        elmo(*command("run", "--max-steps", steps, "--resume", recipe="keep_checkpoints: 1"))
+    assert {".corpus", ".elmo-partial-checkpoint-1"} <= removed.keys()
+    assert not any(removed.values())
+    model = AutoModel.from_pretrained(tmp_path / "run")
+    assert not mapped(tmp_path / "run"), model
+
+
 def test_two_processes_give_the_weights_of_one(elmo, command, tmp_path):
     # Batches of one to three sentences, in windows: the processes get unequal work, and at times none.
     recipe, flags = "{batch_words: 22, window: 8, learning_rate: 2e-3}", ["--max-steps", 25]

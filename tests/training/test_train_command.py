@@ -112,6 +112,16 @@ def test_sigterm_saves_the_step_and_the_run_resumes_to_the_same_weights(train, e
     assert Path("out/model.safetensors").read_bytes() == Path("straight/model.safetensors").read_bytes()
 
 
+def test_the_papers_entailment_recipe_halves_its_rate_on_a_plateau(train, monkeypatch):
+    scores, recipe = iter([0.5, 0.4, 0.6, 0.6]), read_settings(ROOT / "configuration/tasks/nli_paper.yaml")
+    monkeypatch.setattr(
+        "modeling_elmo.training.preparation.Preparation.compute_metrics", lambda *_: {"accuracy": next(scores)}
+    )
+    train("nli", "--max-steps 4", eval_steps=1, **{name: recipe[name] for name in recipe if name.startswith("lr_")})
+    history = read("out/checkpoint-4/trainer_state.json")["log_history"]
+    assert [entry["learning_rate"] for entry in history if "learning_rate" in entry] == [0.02, 0.02, 0.01, 0.01]
+
+
 def test_checkpoints_are_due_by_the_clock_too(train):
     train("ner", "--max-steps 3 --save-minutes 1e-9", eval_steps=3, save_total_limit=5)
     assert len(list(Path("out").glob("checkpoint-*"))) == 3

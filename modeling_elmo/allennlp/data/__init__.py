@@ -1,0 +1,1 @@
+"""In the place of `allennlp.data`."""
