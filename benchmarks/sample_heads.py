@@ -41,9 +41,9 @@ def sample_model(name: str, **changes: Any) -> Any:
     """The same weights at every call. The biLM trains, and there is no dropout."""
     kind, settings = HEADS[name]
     shared = {"freeze_bilm": False, "task_char_filters": 4, "mix_l2": 0.01}
-    settings = _SIZES | _NO_DROPOUT | shared | settings | changes
+    chosen: dict[str, Any] = _SIZES | _NO_DROPOUT | shared | settings | changes
     torch.manual_seed(0)
-    return kind(elmo.ElmoConfig(**settings))
+    return kind(elmo.ElmoConfig(**chosen))
 
 
 def sample_batch(name: str) -> Batch:

@@ -19,14 +19,15 @@ _MODULE_OF = {
     "ElmoState": ".model.encoder",
     "ElmoTokenizer": ".model.tokenization_elmo",
     "Embedder": ".inference.embedder",
-    "Embedding": ".inference.embedder",
+    "Embedding": ".inference.results",
     "LayerCache": ".model.layer_cache",
+    "PlainElmo": ".deployment.plain_bilm",
     "Predictor": ".inference.predictor",
     "ScalarMix": ".model.scalar_mix",
     "Scorer": ".inference.scorer",
     "TextRecord": ".readers.text_records",
     "convert": ".conversion",
-    "export": ".conversion.exporting",
+    "export": ".exports",
     "read_texts": ".readers.texts",
     "train": ".training.workflow",
     **{head.name: f".model.{head.file}" for head in HEADS},
@@ -34,11 +35,12 @@ _MODULE_OF = {
 
 if TYPE_CHECKING:
     from .conversion import convert as convert
-    from .conversion.exporting import export as export
+    from .deployment.plain_bilm import PlainElmo as PlainElmo
     from .errors import ElmoError as ElmoError
+    from .exports import export as export
     from .inference.embedder import Embedder as Embedder
-    from .inference.embedder import Embedding as Embedding
     from .inference.predictor import Predictor as Predictor
+    from .inference.results import Embedding as Embedding
     from .inference.scorer import Scorer as Scorer
     from .model.configuration_elmo import ElmoConfig as ElmoConfig
     from .model.embedding_block import ElmoEmbeddingBlock as ElmoEmbeddingBlock

@@ -73,6 +73,13 @@ def model(model_dir):
     return AutoModel.from_pretrained(model_dir)
 
 
+@pytest.fixture(scope="session")
+def exported_dir(model_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    modeling_elmo.export(model_dir, folder, format="onnx")
+    return folder
+
+
 @pytest.fixture
 def elmo(capsys):
     """Run the command in this process. Gives standard output, or with fails=True the one-line message."""

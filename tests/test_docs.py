@@ -1,11 +1,13 @@
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
 from task_files import FILES
 from transformers import AutoModelForTokenClassification
 
+from modeling_elmo import export
 from modeling_elmo.cli import build_parser
 
 ROOT = Path(__file__).parent.parent
@@ -30,6 +32,9 @@ def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenize
         (tmp_path / name).write_text(FILES["ner"])
     (tmp_path / "reviews.csv").write_text("review,stars\nA fine film,5\n")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    if '"deployed"' in code:
+        export("my-tagger", "deployed", format="onnx")
     exec(code, {})
 
 

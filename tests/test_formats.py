@@ -9,6 +9,9 @@ from running import assert_close
 from safetensors.torch import load_file
 from transformers import AutoModelForPreTraining, AutoModelForTokenClassification, AutoTokenizer
 
+from modeling_elmo import Predictor
+from modeling_elmo.deployment.runtime import load
+
 VERSIONS = sorted((Path(__file__).parent / "formats").glob("v*"))
 
 
@@ -36,3 +39,8 @@ def test_a_stored_checkpoint_resumes_to_the_stored_weights(elmo, stored, tmp_pat
     weights = load_file(run / "model.safetensors")
     for name, expected in json.loads((stored / "expected.json").read_text())["finished"].items():
         assert_close(weights[name], expected, 1e-4)
+
+
+def test_a_stored_export_gives_its_models_tags(stored):
+    text = json.loads((stored / "expected.json").read_text())["text"]
+    assert load(stored / "exported-tagger")(text) == Predictor.from_pretrained(stored / "tagger")(text)

@@ -4,6 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ..errors import ElmoError, import_extra
+
 if TYPE_CHECKING:
     from ..readers.texts import TextFile
 
@@ -83,3 +85,18 @@ def apply_splitter(user: Any, args: Namespace) -> Any:
 
     user.tokenizer = with_splitter(user.tokenizer, args.splitter)
     return user
+
+
+def load_exported(args: Namespace, command: str) -> Any:
+    """The runtime of the exported folder that `args.model` names, for `elmo embed` or `elmo predict`."""
+    import_extra("onnxruntime", "onnx", "An exported model")
+    from ..deployment.runtime import load
+
+    model = load(args.model, splitter=args.splitter)
+    kind, precision = model.settings["kind"], model.settings["precision"]
+    if (kind == "embedder") != (command == "embed"):
+        other = "embed" if kind == "embedder" else "predict"
+        raise ElmoError(f"{args.model} is an exported {kind}, which is for `elmo {other}`.")
+    if args.precision not in ("float32", precision) or args.device not in (None, "cpu"):
+        raise ElmoError(f"{args.model} was exported for the CPU in {precision}. Leave out --device and --precision.")
+    return model

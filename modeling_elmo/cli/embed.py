@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from itertools import tee
 from typing import Any
 
+from ..deployment.folder import is_exported
 from .arguments import (
     add_model,
     add_precision,
@@ -13,6 +14,7 @@ from .arguments import (
     apply_splitter,
     as_sentences,
     layer_choice,
+    load_exported,
     open_texts,
 )
 
@@ -36,18 +38,18 @@ def run(args: Namespace) -> None:
     from ..files.reading import STANDARD_STREAM
     from ..files.writing import write_whole
     from ..inference import writers
-    from ..inference.embedder import Embedder, Embedding
+    from ..inference.results import Embedding
     from ..progress import progress_bar
 
     kind = writers.format_of(args.output, args.pooling)
     layers = layer_choice(args.layers)
     output = nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=[args.input])
     with output as draft, progress_bar("Embedding", " texts") as bar:
-        embedder = Embedder.from_pretrained(args.model, device=args.device, precision=args.precision)
+        embedder = load_exported(args, "embed") if is_exported(args.model) else _load(args)
         file = open_texts(args.input, args)
         records, again = tee(file)
         sentences = as_sentences((record.text for record in again), args)
-        embeddings = apply_splitter(embedder, args).stream(sentences, layers, pooling=args.pooling)
+        embeddings = embedder.stream(sentences, layers, pooling=args.pooling)
 
         def results() -> Iterator[tuple[Any, Embedding]]:
             for result in zip(records, embeddings, strict=True):
@@ -63,3 +65,9 @@ def run(args: Namespace) -> None:
             settings = {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {})
             by_id = file.format == "fasta"
             writers.write_hdf5(draft, results(), settings, not (args.forget_sentences or by_id), by_id)
+
+
+def _load(args: Namespace) -> Any:
+    from ..inference.embedder import Embedder
+
+    return apply_splitter(Embedder.from_pretrained(args.model, device=args.device, precision=args.precision), args)

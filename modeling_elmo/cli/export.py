@@ -1,21 +1,26 @@
-"""Write a model as options.json + HDF5, which AllenNLP loads."""
+"""Write a model for ONNX Runtime, or as options.json + HDF5 for AllenNLP."""
 
 from argparse import ArgumentParser, Namespace
 
 EXAMPLES = """\
+  elmo export my-tagger deployed --format onnx --precision int8
   elmo export my-elmo for-allennlp"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a model folder, or a model on the Hub")
-    parser.add_argument("output_dir", metavar="OUT_DIR")
-    parser.add_argument("--zero-start", action="store_true", help="leave out a warm start state, as the format must")
-    parser.add_argument("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model folder, a model on the Hub, or mini")
+    add("output_dir", metavar="OUT_DIR")
+    add("--format", choices=["allennlp", "onnx"], default="allennlp", help="default: allennlp")
+    add("--precision", default="float32", help="for ONNX: float32 (the default) or int8")
+    add("--zero-start", action="store_true", help="for AllenNLP: leave out a warm start state, as its format must")
+    add("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
 
 
 def run(args: Namespace) -> None:
-    from ..conversion.exporting import export
+    from ..exports import export
     from ..progress import say
 
-    export(args.model, args.output_dir, zero_start=args.zero_start, overwrite=args.overwrite)
+    options = {name: getattr(args, name) for name in ("format", "precision", "zero_start", "overwrite")}
+    export(args.model, args.output_dir, **options)
     say(f"Wrote {args.output_dir}")

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from itertools import tee
 from typing import Any, TextIO
 
+from ..deployment.folder import is_exported
 from ..errors import ElmoError
 from ..files.reading import suffix_of
 from ..files.writing import open_output, to_json
-from .arguments import add_device, add_precision, add_text_options, apply_splitter, open_texts
+from .arguments import add_device, add_precision, add_text_options, apply_splitter, load_exported, open_texts
 
 EXAMPLES = """\
   elmo predict my-tagger sentences.txt
@@ -17,7 +18,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a folder that `elmo train` wrote, or a name on the Hub")
+    parser.add_argument("model", metavar="MODEL", help="what `elmo train` or `elmo export` wrote, or a name on the Hub")
     parser.add_argument(
         "input",
         metavar="INPUT",
@@ -36,18 +37,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..inference.predictor import Predictor, task_and_runner, task_name_of
     from ..progress import progress_bar
     from ..readers.text_formats import CONLL_SUFFIXES
 
     with open_output(args.output, inputs=[args.input]) as output:
-        predictor = Predictor.from_pretrained(args.model, device=args.device, precision=args.precision)
-        task = task_name_of(apply_splitter(predictor, args).model)
+        predictor, task, text_counts = _load(args)
         if args.output_format == "conll" and task != "ner":
             raise ElmoError("Only a tagger's results can be written as a column.")
         by_extension = args.output_format is None and task == "ner" and suffix_of(args.output) in CONLL_SUFFIXES
 
-        file = open_texts(args.input, args, counts=task_and_runner(predictor)[0].text_counts, task=task)
+        file = open_texts(args.input, args, counts=text_counts, task=task)
         records, again = tee(record for record in file if file.format != "lines" or _has_text(record))
         inputs = ((record.text,) if record.pair is None else (record.text, record.pair) for record in again)
         results = predictor.stream(inputs, pretokenized=args.pretokenized)
@@ -61,6 +60,20 @@ def run(args: Namespace) -> None:
                 if record.start is not None:
                     fields |= {"start": record.start, "end": record.start + len(record.text)}
                 print(to_json(fields | _shifted(result, record.start or 0)), file=output)
+
+
+def _load(args: Namespace) -> tuple[Any, str, tuple[int, ...]]:
+    """The predictor, its task, and how many texts an input may have."""
+    if is_exported(args.model):
+        exported = load_exported(args, "predict")
+        task = "ner" if exported.settings["kind"] == "tagger" else "classification"
+        return exported, task, tuple(exported.settings["text_counts"])
+    from ..inference.predictor import Predictor, task_and_runner, task_name_of
+
+    predictor = apply_splitter(
+        Predictor.from_pretrained(args.model, device=args.device, precision=args.precision), args
+    )
+    return predictor, task_name_of(predictor.model), task_and_runner(predictor)[0].text_counts
 
 
 def _has_text(record: Any) -> bool:

@@ -12,7 +12,7 @@ from torch import Tensor
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..model.configuration_elmo import ElmoConfig
-from ..model.tokenization_elmo import BOS, EOS, UNK
+from ..model.word_ids import BOS, EOS, UNK
 from ..readers.vocabulary import read_rows
 from .checkpoint import Checkpoint
 from .finding import Choices, files_in, options_beside, single_match, vocabularies_beside

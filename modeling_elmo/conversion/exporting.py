@@ -11,7 +11,6 @@ from torch import Tensor
 from ..errors import ElmoError
 from ..files.hdf5 import create_hdf5
 from ..files.reading import StrPath
-from ..files.writing import check_empty, write_whole
 from ..model.characters import NUM_BYTE_IDS
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_language import ElmoForLanguageModeling
@@ -23,42 +22,25 @@ ALLENNLP_WIDTH = 50
 Weights = dict[str, Tensor]
 
 
-def export(model: StrPath | None, output_dir: StrPath, *, zero_start: bool = False, overwrite: bool = False) -> None:
-    """Write options.json and weights.hdf5, and any softmax as softmax_weights.hdf5 and vocab.txt.
+def write_for_allennlp(model: StrPath | None, folder: Path, zero_start: bool) -> None:
+    """Write options.json and weights.hdf5, and any softmax as softmax_weights.hdf5 and vocab.txt."""
+    loaded, tokenizer = load_bilm(model)
+    config, weights = loaded.config, loaded.base_model.state_dict()
+    reason = why_not_for_allennlp(config)
+    if config.num_hidden_layers > 1 and not config.use_residual:
+        reason = reason or "it has no residual connections, and AllenNLP always adds them"
+    if not zero_start and (weights["encoder.start_hidden"].any() or weights["encoder.start_cell"].any()):
+        reason = reason or "it has a warm start state, and AllenNLP starts from zero. --zero-start leaves it out"
+    if reason:
+        raise ElmoError(f"{model} cannot be written for AllenNLP: {reason}.")
 
-    Args:
-        model: A folder, a name on the Hub, or None for the bundled model. Of a task model, the biLM is written.
-        output_dir: The folder to write.
-        zero_start: Leave out a warm start state, for which the format has no place.
-        overwrite: Write into a folder that is not empty, replacing all the files of an earlier export.
-
-    Raises:
-        ElmoError: If AllenNLP cannot run such a model, or the folder is not empty. Nothing is written.
-    """
-    if not overwrite:
-        check_empty(output_dir)
-    with write_whole(output_dir, folder=True) as draft:
-        loaded, tokenizer = load_bilm(model)
-        config, weights = loaded.config, loaded.base_model.state_dict()
-        reason = why_not_for_allennlp(config)
-        if config.num_hidden_layers > 1 and not config.use_residual:
-            reason = reason or "it has no residual connections, and AllenNLP always adds them"
-        if not zero_start and (weights["encoder.start_hidden"].any() or weights["encoder.start_cell"].any()):
-            reason = reason or "it has a warm start state, and AllenNLP starts from zero. --zero-start leaves it out"
-        if reason:
-            raise ElmoError(f"{model} cannot be written for AllenNLP: {reason}.")
-
-        (draft / "options.json").write_text(json.dumps(_options(config), indent=2) + "\n")
-        _write(draft / "weights.hdf5", dict(_character_encoder(weights, config)) | dict(_lstms(weights, config)))
-        if isinstance(loaded, ElmoForLanguageModeling):
-            words = tokenizer.convert_ids_to_tokens(list(range(config.vocab_size)))
-            (draft / "vocab.txt").write_text("".join(f"{word}\n" for word in words), "utf-8", newline="\n")
-            softmax = {"softmax/W": loaded.softmax.weight, "softmax/b": loaded.softmax.bias}
-            _write(draft / "softmax_weights.hdf5", softmax)
-    earlier_softmax = Path(output_dir, "softmax_weights.hdf5")
-    if not isinstance(loaded, ElmoForLanguageModeling) and earlier_softmax.exists():
-        earlier_softmax.unlink()  # `convert` would join it to these weights
-        Path(output_dir, "vocab.txt").unlink(missing_ok=True)
+    (folder / "options.json").write_text(json.dumps(_options(config), indent=2) + "\n")
+    _write(folder / "weights.hdf5", dict(_character_encoder(weights, config)) | dict(_lstms(weights, config)))
+    if isinstance(loaded, ElmoForLanguageModeling):
+        words = tokenizer.convert_ids_to_tokens(list(range(config.vocab_size)))
+        (folder / "vocab.txt").write_text("".join(f"{word}\n" for word in words), "utf-8", newline="\n")
+        softmax = {"softmax/W": loaded.softmax.weight, "softmax/b": loaded.softmax.bias}
+        _write(folder / "softmax_weights.hdf5", softmax)
 
 
 def why_not_for_allennlp(config: ElmoConfig) -> str | None:

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..errors import ElmoError
 from ..files.reading import diagnose, read_json
 from ..model.characters import SENTENCE_START, UNKNOWN_CHARACTER
-from ..model.tokenization_elmo import BOS, EOS, PAD, UNK
+from ..model.word_ids import BOS, EOS, PAD, UNK
 from . import torch_layers
 from .checkpoint import Checkpoint
 from .finding import Choices, files_in

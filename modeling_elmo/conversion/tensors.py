@@ -16,9 +16,9 @@ from torch import Tensor
 
 from ..errors import ElmoError
 from ..files.reading import diagnose
+from . import old_pickles
 
 _HEAD_BYTES = 128
-_OLD_TORCH_MAGIC = (0x1950A86A20F9469CFC6C).to_bytes(10, "little")  # the first thing that torch pickled, before 1.6
 
 
 class Tensors:
@@ -106,7 +106,7 @@ def is_state_dict(path: Path) -> bool:
     if head.startswith(b"PK") and zipfile.is_zipfile(path):
         with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
             return {"data.pkl", "version"} <= {name.rpartition("/")[2] for name in archive.namelist()}
-    return _OLD_TORCH_MAGIC in head or b"/data.pkl" in head or _is_safetensors(path)
+    return old_pickles.MAGIC in head or b"/data.pkl" in head or _is_safetensors(path)
 
 
 def _is_safetensors(path: Path) -> bool:
@@ -121,13 +121,13 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
     if cause := diagnose(path):
         raise ElmoError(f"{path} {cause}.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about the old format's protocol and storages
+        with path.open("rb") as file:  # given a name, torch would go by its extension
             if _is_safetensors(path):
-                state = safetensors.torch.load(path.read_bytes())
+                state = safetensors.torch.load(file.read())
+            elif file.peek().startswith(b"PK"):
+                state = torch.load(file, map_location="cpu", weights_only=True)
             else:
-                with path.open("rb") as file:  # given a name, torch would go by its extension
-                    state = torch.load(file, map_location="cpu", weights_only=True)
+                state = old_pickles.load(file)
     except Exception as error:  # the unpickler lets through whatever the damage leads to
         if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
             raise ElmoError(f"{path} holds more than tensors, and opening it could run code. It is not read.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -12,39 +12,25 @@ from transformers import PreTrainedModel
 from ..backends import choose_backend
 from ..backends.devices import choose_device
 from ..backends.word_cache import WordCache
-from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..model.encoder import ElmoState
 from ..model.model_inputs import known_ids
 from ..model.modeling_bilm import ElmoModel
-from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_ids import BOS_ID, EOS_ID
 from ..storage.classes import is_a, own_tokenizer, private_copy
 from ..storage.loading import load
 from ..storage.locations import locate
 from ..text.batching import by_budget
 from ..text.sentences import Sentence, check_length, check_sentences, words_of
 from .fork_safety import fork_safe_lock
-from .layers import Layers, layer_weights, mix, pool
+from .layers import Layers, check_pooling, layer_weights, learned_weights, pool
+from .results import Embedding
 
-POOLINGS = ("mean", "max")
 _READ_AHEAD_WORDS = 16384  # sorted by length among themselves
 _BATCH_WORDS = {"cpu": 4096}  # a GPU takes all that was read ahead
 _STRETCH_WORDS = 4096  # of a sentence that is longer than all that is read ahead
 _CACHE_WORDS = 32768  # enough for nearly all the running words of a text
-
-
-class Embedding(NamedTuple):
-    """One sentence's result.
-
-    Attributes:
-        vectors: As `Embedder.embed` gives them.
-        words: What the sentence was split into.
-        offsets: Each word's (start, end) in the string; None if the sentence came as a list of words.
-    """
-
-    vectors: np.ndarray
-    words: list[str]
-    offsets: list[tuple[int, int]] | None
 
 
 class Embedder:
@@ -165,10 +151,9 @@ class Embedder:
         self, sentences: Iterable[Sentence], layers: Layers, pooling: str | None, with_offsets: bool
     ) -> Iterator[Embedding]:
         check_sentences(sentences)
-        if pooling is not None and pooling not in POOLINGS:
-            raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
+        check_pooling(pooling)
         if isinstance(layers, str) and layers == "learned":
-            layers = self._learned_weights()
+            layers = learned_weights(self.config.learned_mixes)
         weights = layer_weights(layers, self.config.num_hidden_layers + 1)
 
         def results() -> Iterator[Embedding]:
@@ -179,15 +164,6 @@ class Embedder:
                 del vectors  # before the next group's are made
 
         return results()
-
-    def _learned_weights(self) -> list[float]:
-        mixes = list(self._model.learned_mixes().values())
-        if len(mixes) != 1 or mixes[0].layer_norm:
-            raise ElmoError(
-                f"layers='learned' needs one learned mix, without layer norm, and this model has {len(mixes)}"
-                f"{' with it' if len(mixes) == 1 else ''}. model.learned_mixes() gives any that it has."
-            )
-        return (mixes[0].gamma * mixes[0].normalized_weights).tolist()
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], list[tuple[int, int]] | None]:
         offsets = self.tokenizer.word_offsets(sentence) if with_offsets and isinstance(sentence, str) else None
@@ -212,7 +188,7 @@ class Embedder:
             ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
             used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
             layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
-            mixed = mix(layers, weights).cpu().split(lengths, dim=-2)
+            mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
             return {i: pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
 
         with self._lock, self._backend.running(self._device) as map_batches:
@@ -239,7 +215,7 @@ class Embedder:
             with self._lock, self._backend.running(self._device):
                 lengths = torch.tensor([stop - start])
                 layers, state = self._model.encoder(self._cache(list(places)), index.to(self._device), lengths, state)
-            mixed = mix(layers, weights).cpu().numpy()
+            mixed = _mix(layers, weights).cpu().numpy()
             if pooling is None:
                 vectors[..., ahead, :half], vectors[..., behind, half:] = mixed[..., :half], mixed[..., half:]
             else:
@@ -254,6 +230,16 @@ class Embedder:
             ids = known_ids(self.config, torch.tensor(self.tokenizer.convert_words_to_ids(words), device=self._device))
         char_ids = torch.from_numpy(self.tokenizer.character_encoder(words)).to(self._device)
         return self._model.token_encoder(char_ids, ids)
+
+
+def _mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:
+    if weights is None:
+        return torch.stack(layers).float()
+    mixed = torch.zeros_like(layers[0], dtype=torch.float32)
+    for weight, layer in zip(weights, layers, strict=True):
+        if weight:
+            mixed.add_(layer, alpha=weight)
+    return mixed
 
 
 def _cost(item: tuple[list[str], object]) -> int:

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..errors import ElmoError
 
 Layers = str | int | Sequence[float]
+
+POOLINGS = ("mean", "max")
 
 
 def layer_weights(layers: Layers, count: int) -> list[float] | None:
@@ -30,14 +31,21 @@ def layer_weights(layers: Layers, count: int) -> list[float] | None:
     )
 
 
-def mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:
-    if weights is None:
-        return torch.stack(layers).float()
-    mixed = torch.zeros_like(layers[0], dtype=torch.float32)
-    for weight, layer in zip(weights, layers, strict=True):
-        if weight:
-            mixed.add_(layer, alpha=weight)
-    return mixed
+def learned_weights(mixes: dict[str, dict[str, Any]] | None) -> list[float]:
+    """γ · softmax(w) of the one mix among a config's `learned_mixes`."""
+    found = list((mixes or {}).values())
+    if len(found) != 1 or found[0]["layer_norm"]:
+        raise ElmoError(
+            f"layers='learned' needs one learned mix, without layer norm, and this model has {len(found)}"
+            f"{' with it' if len(found) == 1 else ''}. model.learned_mixes() gives any that it has."
+        )
+    shares = np.exp(np.subtract(found[0]["weights"], max(found[0]["weights"])))
+    return (found[0]["gamma"] * shares / shares.sum()).tolist()
+
+
+def check_pooling(pooling: str | None) -> None:
+    if pooling is not None and pooling not in POOLINGS:
+        raise ElmoError(f"pooling must be 'mean', 'max' or None, but is {pooling!r}.")
 
 
 def pool(vectors: np.ndarray, pooling: str | None) -> np.ndarray:

@@ -17,7 +17,7 @@ from ..storage.locations import locate
 from ..tasks.task import Result, Task, task_named
 from ..text.batching import by_budget
 from ..text.sentences import check_length, check_sentences
-from ..text.split_text import Text, text_of_words
+from ..text.split_text import Text
 from .inputs import Input, texts_of
 from .runner import Runner
 
@@ -98,7 +98,7 @@ class Predictor:
 
         def split(item: Input) -> list[Text]:
             texts = [
-                Text.of(text, self.tokenizer, pretokenized) if isinstance(text, str) else text_of_words(text)
+                Text.of(text, self.tokenizer, pretokenized) if isinstance(text, str) else Text.of_words(text)
                 for text in texts_of(item, task.text_counts, self._task_name == "qa")
             ]
             if self._task_name not in ("qa", "srl"):  # which read a long text in parts

@@ -13,7 +13,8 @@ from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..model.model_inputs import known_ids
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..model.tokenization_elmo import UNK_ID, ElmoTokenizer
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_ids import UNK_ID
 from ..storage.classes import is_a, own_tokenizer
 from ..storage.loading import load
 from ..storage.locations import locate

@@ -17,7 +17,7 @@ from ..files.hdf5 import add_sentence_index, create_hdf5
 from ..files.reading import STANDARD_STREAM
 from ..files.writing import to_json
 from ..readers.text_records import TextRecord
-from .embedder import Embedding
+from .results import Embedding
 
 FORMAT_VERSION = 1
 FORMATS = {".h5": "hdf5", ".hdf5": "hdf5", ".jsonl": "jsonl", ".npy": "npy"}

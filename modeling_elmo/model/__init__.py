@@ -13,7 +13,7 @@ Shapes are written with these letters:
 The files:
 
     Settings   configuration_elmo, validation, heads (the table of heads)
-    Tokenizer  tokenization_elmo, tokenizer_inputs, splitting, characters
+    Tokenizer  tokenization_elmo, tokenizer_inputs, splitting, characters, word_ids
     The biLM   modeling_bilm, which checks its inputs with model_inputs, and then runs token_encoder and encoder.
                The encoder orders tokens with packing, and stacks the layers of lstm, whose time loop is recurrence.
     The mix    embedding_block, scalar_mix, word_vectors, layer_cache, learning_rate

@@ -63,7 +63,7 @@ class Crf(nn.Module):
         if self.transitions is not None:
             init.zeros_(self.transitions)
 
-    def _moves(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    def moves(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
         """The scores of starting with a tag, of going from one to the next, and of ending with one."""
         legal = torch.tensor(self.legal, device=device)
         scores = torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), _FORBIDDEN)
@@ -73,7 +73,7 @@ class Crf(nn.Module):
         """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
         tags = torch.arange(len(self.tags), device=labels.device)
         agrees = (labels[:, :, None] == tags) | (labels == IGNORED)[:, :, None]
-        moves = self._moves(scores.device)
+        moves = self.moves(scores.device)
         both = torch.cat([scores.float(), scores.float().masked_fill(~agrees, _FORBIDDEN)])
         of_all, of_labels = _log_total(both, mask.repeat(2, 1), *moves).chunk(2)
         if (of_labels < _FORBIDDEN / 2).any():
@@ -95,7 +95,7 @@ class Crf(nn.Module):
     @torch.no_grad()
     def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:
         """For each word and tag, the best sequence through it, less the best of all. The argmax is Viterbi's path."""
-        start, moves, end = self._moves(scores.device)
+        start, moves, end = self.moves(scores.device)
         steps = scores.float().unbind(1)
         after = [end.expand_as(steps[0])]
         for t in range(len(steps) - 1, 0, -1):

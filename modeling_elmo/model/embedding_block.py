@@ -16,7 +16,7 @@ from .modeling_bilm import ElmoModel, ElmoPreTrainedModel, wants_hidden_states
 from .packing import pad
 from .scalar_mix import ScalarMix
 from .token_encoder import CharacterCnn, distinct_rows, longest_first
-from .tokenization_elmo import BOS_ID, EOS_ID
+from .word_ids import BOS_ID, EOS_ID
 from .word_vectors import WordVectors
 
 _TASK_FILTER_WIDTH, _TASK_CHARACTER_SIZE = 3, 16  # as in the paper's tagger

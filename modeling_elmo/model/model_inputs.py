@@ -5,7 +5,7 @@ from torch import Tensor
 
 from .characters import PADDING
 from .configuration_elmo import ElmoConfig
-from .tokenization_elmo import UNK_ID
+from .word_ids import UNK_ID
 
 
 def known_ids(config: ElmoConfig, word_ids: Tensor) -> Tensor:
@@ -16,6 +16,18 @@ def known_ids(config: ElmoConfig, word_ids: Tensor) -> Tensor:
 def checked_mask(
     config: ElmoConfig, input_ids: Tensor | None, attention_mask: Tensor | None, char_ids: Tensor | None
 ) -> Tensor:
+    """`mask_of`, for the fast forward pass, which refuses to be traced."""
+    if torch.compiler.is_exporting() or torch.jit.is_tracing():
+        raise RuntimeError(
+            "This forward pass chooses its work by the values in each batch, so it cannot be traced. Export "
+            "modeling_elmo.PlainElmo(model) in its place, or run `elmo export MODEL DIR --format onnx`."
+        )
+    return mask_of(config, input_ids, attention_mask, char_ids)
+
+
+def mask_of(
+    config: ElmoConfig, input_ids: Tensor | None, attention_mask: Tensor | None, char_ids: Tensor | None
+) -> Tensor:
     """The (B, T) mask of the positions to read. Raises a ValueError if the model lacks an input that it needs."""
     width = config.max_characters_per_token
     if config.char_filters:
@@ -23,7 +35,8 @@ def checked_mask(
             raise ValueError(
                 "ELMo reads characters, but got no char_ids. Pass all that the tokenizer returns, as in "
                 "model(**batch). If the tokenizer returns none, it is not an ElmoTokenizer: `import "
-                "modeling_elmo` before you load it, or load it with trust_remote_code=True."
+                "modeling_elmo` before you load it, or load it with trust_remote_code=True. "
+                'spacy-transformers drops char_ids: in spaCy, use nlp.add_pipe("elmo") instead.'
             )
         if char_ids.dim() != 3 or char_ids.shape[2] != width:
             raise ValueError(

@@ -1,8 +1,12 @@
 """How raw text is cut into words. The rules run inside `tokenizers`, which keeps the offsets."""
 
 import unicodedata
+from typing import NamedTuple
 
+import tokenizers
 from tokenizers import Regex, normalizers, pre_tokenizers
+
+from .tokenizer_inputs import encodable
 
 # What `str.split` splits at. Oniguruma's \s lacks the four ASCII separators.
 _SPACE = r"\s\x1c-\x1f"
@@ -49,9 +53,11 @@ WORD_PATTERNS = {
 }
 
 
+CURLY_QUOTES = {"[\u2018\u2019\u201a\u201b]": "'", "[\u201c\u201d\u201e\u201f]": '"'}
+
+
 def build_normalizer() -> normalizers.Normalizer:
-    quotes = {"[\u2018\u2019\u201a\u201b]": "'", "[\u201c\u201d\u201e\u201f]": '"'}
-    straighten = [normalizers.Replace(Regex(curly), straight) for curly, straight in quotes.items()]
+    straighten = [normalizers.Replace(Regex(curly), straight) for curly, straight in CURLY_QUOTES.items()]
     return normalizers.Sequence([normalizers.NFC(), *straighten])
 
 
@@ -61,15 +67,34 @@ def build_splitter(name: str) -> pre_tokenizers.PreTokenizer:
     return pre_tokenizers.Split(Regex(WORD_PATTERNS[name]), behavior="removed", invert=True)
 
 
+class WordSplitter(NamedTuple):
+    """What `build_normalizer` and `build_splitter` give, applied to a string."""
+
+    normalizer: normalizers.Normalizer
+    rules: pre_tokenizers.PreTokenizer
+
+    def tokenize(self, text: str) -> list[str]:
+        return [word for word, _ in self.rules.pre_tokenize_str(self.normalizer.normalize_str(encodable(text)))]
+
+    def word_offsets(self, text: str) -> list[tuple[int, int]]:
+        if text.isascii():  # which normalising leaves as it is
+            return [span for _, span in self.rules.pre_tokenize_str(text)]
+        pieces = tokenizers.PreTokenizedString(encodable(text))
+        pieces.normalize(self.normalizer.normalize)
+        self.rules.pre_tokenize(pieces)
+        return [complete_span(text, span) for _, span, _ in pieces.get_splits("original", "char")]
+
+
 def complete_span(text: str, span: tuple[int, int]) -> tuple[int, int]:
     """Extend a word's span over a last accent or jamo, which `tokenizers` leaves out when it composes it."""
     start, end = span
-    while start < end < len(text) and _attaches(text[start:end], text[end]):
+    while start < end < len(text) and attaches(text[start:end], text[end]):
         end += 1
     return start, end
 
 
-def _attaches(word: str, character: str) -> bool:
+def attaches(word: str, character: str) -> bool:
+    """Whether the character is a mark, or composes with the word's last one."""
     if unicodedata.category(character).startswith("M"):
         return True
     return len(unicodedata.normalize("NFC", word + character)) == len(unicodedata.normalize("NFC", word))

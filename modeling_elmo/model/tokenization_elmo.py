@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import AddedToken, Encoding, PreTokenizedString, Tokenizer, decoders, processors
+from tokenizers import AddedToken, Encoding, Tokenizer, decoders, processors
 from tokenizers.models import WordPiece
 from transformers import BatchEncoding, TensorType, TokenizersBackend
 from transformers.tokenization_utils_base import TruncationStrategy
@@ -15,11 +15,9 @@ from transformers.utils import PaddingStrategy
 
 from .carried_code import back_up_for_code
 from .characters import PADDING, CharacterEncoder
-from .splitting import build_normalizer, build_splitter, complete_span
-from .tokenizer_inputs import as_examples, encodable, for_backend
-
-BOS, EOS, UNK, PAD = "<S>", "</S>", "<UNK>", "<PAD>"
-BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
+from .splitting import WordSplitter, build_normalizer, build_splitter, complete_span
+from .tokenizer_inputs import as_examples, for_backend
+from .word_ids import BOS, BOS_ID, EOS, EOS_ID, PAD, UNK, UNK_ID, ids_of_words
 
 _OPTIONAL_OUTPUTS = (
     "return_token_type_ids",
@@ -109,28 +107,21 @@ class ElmoTokenizer(TokenizersBackend):
         """The words of a string, as the model reads them, whether or not they are in the vocabulary."""
         words: list[str] = []
         for part in (text,) if pair is None else (text, pair):
-            found = list(part) if kwargs.get("is_split_into_words") else self._split(part)
+            found = list(part) if kwargs.get("is_split_into_words") else self._word_splitter.tokenize(part)
             words += [BOS, *found, EOS] if add_special_tokens else found
         return words
 
-    def _split(self, text: str) -> list[str]:
-        normal = self._tokenizer.normalizer.normalize_str(encodable(text))
-        return [word for word, _ in self._tokenizer.pre_tokenizer.pre_tokenize_str(normal)]
+    @property
+    def _word_splitter(self) -> WordSplitter:
+        return WordSplitter(self._tokenizer.normalizer, self._tokenizer.pre_tokenizer)
 
     def word_offsets(self, text: str) -> list[tuple[int, int]]:
         """The (start, end) in the text of each word of `tokenize(text)`."""
-        if text.isascii():  # which normalising leaves as it is
-            return [span for _, span in self._tokenizer.pre_tokenizer.pre_tokenize_str(text)]
-        pieces = PreTokenizedString(encodable(text))
-        pieces.normalize(self._tokenizer.normalizer.normalize)
-        self._tokenizer.pre_tokenizer.pre_tokenize(pieces)
-        return [complete_span(text, span) for _, span, _ in pieces.get_splits("original", "char")]
+        return self._word_splitter.word_offsets(text)
 
     def convert_words_to_ids(self, words: Iterable[str]) -> list[int]:
         """The ids of words of the text, where "<S>" is three characters and no marker."""
-        words = (word[: self._longest_word] for word in words)
-        ids = (None if word in (BOS, EOS, PAD) else self._tokenizer.token_to_id(encodable(word)) for word in words)
-        return [UNK_ID if i is None else i for i in ids]
+        return ids_of_words(words, self._tokenizer.token_to_id, self._longest_word)
 
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
         """Write the tokenizer and its code. A different file that has the name of one of those is backed up first."""

@@ -15,7 +15,8 @@ from torch import Tensor, nn
 
 from ..model.encoder import ElmoState
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_ids import BOS_ID, EOS_ID
 from ..signals import DeferredSignals
 from ..text.batching import by_budget
 from ..text.training_windows import Window, windows

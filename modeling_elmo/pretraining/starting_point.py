@@ -6,7 +6,8 @@ from torch import Tensor
 from ..errors import ElmoError
 from ..model.modeling_bilm import ElmoModel
 from ..model.modeling_language import ElmoForLanguageModeling
-from ..model.tokenization_elmo import BOS, BOS_ID, EOS, EOS_ID, PAD, UNK, UNK_ID, ElmoTokenizer
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_ids import BOS, BOS_ID, EOS, EOS_ID, PAD, UNK, UNK_ID
 from .corpus import Corpus
 from .recipe import Recipe
 

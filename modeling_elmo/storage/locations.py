@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..deployment.folder import is_exported
 from ..errors import ElmoError
 from ..files.reading import StrPath, read_json
 from ..model.configuration_elmo import ElmoConfig
@@ -51,6 +52,11 @@ def locate(
 
 
 def _check_folder(folder: StrPath) -> None:
+    if is_exported(folder):
+        raise ElmoError(
+            f"{folder} is an ONNX export. `elmo embed`, `elmo predict` and its own elmo_onnx.py run it; "
+            "all else needs the model that it came from."
+        )
     for name in JSON_FILES:
         if not Path(folder, name).is_file():
             raise ElmoError(

@@ -7,9 +7,9 @@ from statistics import fmean, pstdev
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-import torch
 
 from ..errors import ElmoError
+from ..inference.results import REGRESSION, SEVERAL, SINGLE, classification_result
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_bilm import IGNORED
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -25,8 +25,6 @@ from .data_arguments import DataArguments, described
 from .metrics import precision_recall_f1, score_by_label, score_numbers
 from .task import Marks, Plan, Result, Run, Task
 
-# transformers' names for `problem_type`, by those of the flag
-SINGLE, SEVERAL, REGRESSION = "single_label_classification", "multi_label_classification", "regression"
 _PROBLEM_TYPES = {"single-label": SINGLE, "multi-label": SEVERAL, "regression": REGRESSION}
 
 _LEAST_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that are hardly classes
@@ -160,18 +158,8 @@ class Classification(Task[Labelled]):
         return marks_of([label for _, label in examples]), marks_of(predictions)
 
     def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
-        rows, names = (
-            encode_rows(self.tokenizer, [[text.words for text in texts] for texts in inputs]),
-            self.label_names,
-        )
-        for logits in run(rows, "logits"):
-            scores = torch.from_numpy(logits)
-            result: Result = {}
-            if self.problem == SEVERAL:
-                result, scores = {"labels": [names[i] for i in np.flatnonzero(logits > 0)]}, scores.sigmoid()
-            elif self.problem == SINGLE:
-                result, scores = {"label": names[logits.argmax()]}, scores.softmax(0)
-            yield result | {"scores": dict(zip(names, scores.tolist(), strict=True))}
+        rows = encode_rows(self.tokenizer, [[text.words for text in texts] for texts in inputs])
+        return (classification_result(logits, self.label_names, self.problem) for logits in run(rows, "logits"))
 
 
 def problem_type_of(config: ElmoConfig) -> str:

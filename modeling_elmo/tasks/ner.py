@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..inference.results import tagging_result
 from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_bilm import IGNORED
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -13,7 +14,7 @@ from ..readers.tagged import TaggedSentence, open_tagged
 from ..readers.tagged_datasets import open_tagged_dataset
 from ..text.features import Features, encode_rows
 from ..text.split_text import Text
-from ..text.tag_schemes import marks_entities, spans_of
+from ..text.tag_schemes import marks_entities
 from .data_arguments import DataArguments, described
 from .metrics import entities_of, score_tags
 from .task import Marks, Result, Run, Task
@@ -116,11 +117,7 @@ class Tagging(WordTagging):
     def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
         rows = encode_rows(self.tokenizer, [[text.words] for (text,) in inputs])
         for (text,), ids in zip(inputs, run(rows, "logits", shrink=self.shrink), strict=True):
-            tags = self.tags_of(ids, text.words)
-            result: Result = {"words": text.words, "offsets": text.offsets, "tags": tags}
-            if self._has_entities:
-                result["entities"] = [{"label": label, **text.span(*ends)} for label, *ends in spans_of(tags)]
-            yield result
+            yield tagging_result(text, self.tags_of(ids, text.words), self._has_entities)
 
 
 def _tag_of_each_word(sentences: Sequence[Sequence[str]]) -> Marks:

@@ -2,13 +2,21 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol
 
 from ..errors import ElmoError
-from ..model.tokenization_elmo import ElmoTokenizer
 
 Sentence = str | Sequence[str]
 
 MOST_WORDS = 200_000  # in one sentence, whose layers must all be in memory at once
+
+
+class SplitsWords(Protocol):
+    """An `ElmoTokenizer`, or the `WordSplitter` that it works with."""
+
+    def tokenize(self, text: str) -> list[str]: ...
+
+    def word_offsets(self, text: str) -> list[tuple[int, int]]: ...
 
 
 def check_sentences(sentences: Iterable[object]) -> None:
@@ -38,7 +46,7 @@ def _is_one_word(sentence: object) -> bool:
     return isinstance(sentence, str) and len(sentence.split()) == 1
 
 
-def words_of(sentence: Sentence, tokenizer: ElmoTokenizer) -> list[str]:
+def words_of(sentence: Sentence, tokenizer: SplitsWords) -> list[str]:
     if isinstance(sentence, str):
         return tokenizer.tokenize(sentence)
     if isinstance(sentence, Iterable) and not isinstance(sentence, Mapping | set):

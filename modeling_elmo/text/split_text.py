@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
-from ..model.tokenization_elmo import ElmoTokenizer
 from .sentence_splitting import sentence_spans
+from .sentences import SplitsWords
 
 
-class Text(NamedTuple):
+class SplitText(NamedTuple):
     """A string with its words, and each word's (start, end) in it."""
 
     string: str
@@ -19,17 +19,30 @@ class Text(NamedTuple):
     offsets: list[tuple[int, int]]
 
     @classmethod
-    def of(cls, string: str, tokenizer: ElmoTokenizer, pretokenized: bool = False) -> Self:
+    def of(cls, string: str, tokenizer: SplitsWords, pretokenized: bool = False) -> Self:
         """Split a string as the tokenizer does or, if it is `pretokenized`, at whitespace only."""
         if not pretokenized:
             return cls(string, tokenizer.tokenize(string), tokenizer.word_offsets(string))
         found = list(re.finditer(r"\S+", string))
         return cls(string, [unicodedata.normalize("NFC", word[0]) for word in found], [word.span() for word in found])
 
+    @classmethod
+    def of_words(cls, words: Sequence[str]) -> Self:
+        """Words that are split already, as if they had been written with a space between each two."""
+        starts = accumulate((len(word) + 1 for word in words), initial=0)
+        offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+        return cls(" ".join(words), list(words), offsets)
+
     def span(self, first: int, last: int) -> dict[str, Any]:
         """The words from `first` to `last`, as they are written."""
         start, end = self.offsets[first][0], self.offsets[last][1]
         return {"text": self.string[start:end], "start": start, "end": end}
+
+
+class Text(SplitText):
+    """A `string` with its `words`, and their `offsets` in it, which can be divided into sentences."""
+
+    __slots__ = ()
 
     def sentences(self, start: int = 0, stop: int | None = None) -> list[list[str]]:
         """The words from `start` up to `stop`, in sentences. There is always one sentence, though it may be empty."""
@@ -40,9 +53,3 @@ class Text(NamedTuple):
         spans = sentence_spans(self.string[begin : offsets[-1][1]])
         cuts = {0, len(words), *(bisect_left(word_starts, begin + first) for first, _ in spans[1:])}
         return [words[first:end] for first, end in pairwise(sorted(cuts))]
-
-
-def text_of_words(words: Sequence[str]) -> Text:
-    """Words that are split already, as if they had been written with a space between each two."""
-    starts = accumulate((len(word) + 1 for word in words), initial=0)
-    return Text(" ".join(words), list(words), [(i, i + len(word)) for i, word in zip(starts, words, strict=False)])

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..model.tokenization_elmo import BOS_ID, EOS_ID, ElmoTokenizer
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..model.word_ids import BOS_ID, EOS_ID
 
 
 class Window(NamedTuple):

@@ -8,7 +8,7 @@ from torch import Tensor
 from ....conversion.exporting import ALLENNLP_WIDTH
 from ....model import characters
 from ....model.packing import pad
-from ....model.tokenization_elmo import BOS, EOS
+from ....model.word_ids import BOS, EOS
 
 _ENCODER = characters.CharacterEncoder(ALLENNLP_WIDTH)
 BOUNDARIES = torch.from_numpy(_ENCODER.boundaries)  # the rows of <S> and </S>

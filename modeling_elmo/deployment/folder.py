@@ -1,0 +1,32 @@
+"""The files of an exported folder."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from ..errors import ElmoError
+
+FORMAT_VERSION = 1
+GRAPH_FILE, SETTINGS_FILE, RUNTIME_FILE = "model.onnx", "elmo_onnx.json", "elmo_onnx.py"
+
+
+def is_exported(path: str | os.PathLike[str] | None) -> bool:
+    """A folder that also holds the model itself counts as that."""
+    return path is not None and Path(path, SETTINGS_FILE).is_file() and not Path(path, "config.json").exists()
+
+
+def read_export_settings(folder: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+        is_newer = settings["format_version"] > FORMAT_VERSION
+    except OSError as error:
+        raise ElmoError(f"{folder} is not an exported model: {SETTINGS_FILE}: {error.strerror}.") from error
+    except (ValueError, LookupError, TypeError) as error:
+        raise ElmoError(f"{folder / SETTINGS_FILE} is damaged. Export the model again.") from error
+    if is_newer:
+        raise ElmoError(
+            f"{folder} has format_version {settings['format_version']}, and this code reads up to {FORMAT_VERSION}. "
+            f"Use the {RUNTIME_FILE} in that folder, or upgrade modeling-elmo."
+        )
+    return settings

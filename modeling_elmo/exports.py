@@ -1,0 +1,57 @@
+"""Write a model in a format that runs without this package."""
+
+from pathlib import Path
+
+from .conversion.exporting import write_for_allennlp
+from .errors import ElmoError
+from .files.reading import StrPath
+from .files.writing import check_empty, write_whole
+
+_SOFTMAX_FILES = ("softmax_weights.hdf5", "vocab.txt")
+
+
+def export(
+    model: StrPath | None,
+    output_dir: StrPath,
+    *,
+    format: str = "allennlp",
+    precision: str = "float32",
+    zero_start: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """Write a model for AllenNLP or for ONNX Runtime. This is `elmo export`.
+
+    Args:
+        model: A folder, a name on the Hub, or None for the bundled model.
+        output_dir: The folder to write.
+        format: "allennlp" for options.json and HDF5, with the biLM of any model and any softmax. "onnx" for a biLM, a
+            tagger or a classifier as model.onnx, with elmo_onnx.py to run it.
+        precision: For ONNX, "float32" or "int8".
+        zero_start: For AllenNLP, leave out a warm start state, for which its format has no place.
+        overwrite: Write into a folder that is not empty, replacing all the files of an earlier export in that format.
+
+    Raises:
+        ElmoError: If the format cannot hold such a model, or the folder is not empty. Nothing is written.
+
+    Example:
+        >>> export("my-tagger", "deployed", format="onnx", precision="int8")  # doctest: +SKIP
+    """
+    if format not in ("allennlp", "onnx"):
+        raise ElmoError(f"format must be allennlp or onnx, but is {format!r}.")
+    if format == "allennlp" and precision != "float32":
+        raise ElmoError(f"AllenNLP's format is float32. For {precision}, add --format onnx.")
+    if format == "onnx" and zero_start:
+        raise ElmoError("--zero-start is for AllenNLP's format. An ONNX graph keeps the model's start state.")
+    if not overwrite:
+        check_empty(output_dir)
+
+    with write_whole(output_dir, folder=True) as draft:
+        if format == "onnx":
+            from .deployment.onnx_export import write_onnx
+
+            write_onnx(model, draft, precision)
+            return
+        write_for_allennlp(model, draft, zero_start)
+        has_stale_softmax = Path(output_dir, _SOFTMAX_FILES[0]).exists() and not (draft / _SOFTMAX_FILES[0]).exists()
+    for name in _SOFTMAX_FILES if has_stale_softmax else ():  # which `convert` would join to the new weights
+        Path(output_dir, name).unlink(missing_ok=True)

@@ -1,0 +1,16 @@
+"""The entry point behind `nlp.add_pipe("elmo")`.
+
+spaCy imports every plug-in whenever it builds a pipeline. This module stands outside the package, so that a pipeline
+without ELMo doesn't wait for torch.
+"""
+
+from typing import Any
+
+from spacy.language import Language
+
+
+@Language.factory("elmo", default_config={"model": None, "layers": "average", "precision": "float32"})
+def make_elmo(nlp: Language, name: str, model: str | None, layers: Any, precision: str) -> Any:
+    from modeling_elmo.deployment.spacy_component import ElmoComponent
+
+    return ElmoComponent(model, layers, precision)
