@@ -26,7 +26,7 @@ def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
 
     def step(state: Tensors, from_input: Tensors) -> tuple[Tensors, Tensor]:
         hidden, cell = state
-        i, f, g, o = (from_input[0] + F.linear(hidden, lstm.from_hidden.weight)).chunk(4, dim=1)
+        i, f, g, o = torch.addmm(from_input[0], hidden, lstm.from_hidden.weight.T).chunk(4, dim=1)
         cell = _clip(f.sigmoid() * cell + i.sigmoid() * g.tanh(), cell_clip)
         hidden = o.sigmoid() * cell.tanh()
         if lstm.projection is not None:
@@ -34,7 +34,9 @@ def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
         return (hidden, cell), hidden
 
     start = hidden.expand(inputs.shape[0], -1), cell.expand(inputs.shape[0], -1)
-    return scan(step, start, (lstm.from_input(inputs.transpose(0, 1)),))[1].transpose(0, 1)
+    steps = inputs.transpose(0, 1)
+    from_input = lstm.from_input(steps.flatten(0, 1)).unflatten(0, steps.shape[:2])  # W·x + b, of all steps at once
+    return scan(step, start, (from_input,))[1].transpose(0, 1)
 
 
 def _clip(values: Tensor, bound: float | None) -> Tensor:
@@ -79,7 +81,11 @@ class PlainElmo(nn.Module):
         if parts.word_embedding is not None and word_ids is not None:
             features.append(parts.word_embedding(known_ids(self.config, word_ids)))
         if parts.cnn is not None and char_ids is not None:
-            features.append(parts.highways(convolve_characters(parts.cnn, char_ids)))
+            x = convolve_characters(parts.cnn, char_ids)
+            for highway in parts.highways:
+                transformed, gate = highway.transform_and_gate(x).chunk(2, dim=1)
+                x = x + gate.sigmoid() * (transformed.relu() - x)
+            features.append(x)
         return parts.projection(torch.cat(features, dim=1))
 
     def read(self, words: Tensor, lengths: Tensor, start: ElmoState) -> Tensor:

@@ -1,7 +1,9 @@
 """An exported folder in ONNX Runtime: its settings, its words, and its graph."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,29 +21,26 @@ Texts = Sequence[list[str]]  # one input: the words of its one or two texts
 _CACHE_WORDS = 32768  # enough for nearly all the running words of a text
 _BATCH_POSITIONS = 1024  # with padding: enough rows to multiply at full rate, and few enough to be alike in length
 _WORDS_AT_ONCE = 128  # of the new ones. They are sorted by length, and each such run is only as wide as its longest
+_LEAST_BATCHES_A_THREAD = 2  # with fewer, threads would wait for the last one
+_ERRORS_ONLY = 3  # as ONNX Runtime numbers the levels of its log
 
 
 class Session:
     """Runs the graph on any number of inputs. It remembers the vectors of the words that it has encoded."""
 
     def __init__(self, folder: str | os.PathLike[str], threads: int | None = None) -> None:
-        self.folder, self.threads, self.settings = Path(folder), threads, read_export_settings(Path(folder))
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or 0  # 0 is one for each core
-        options.log_severity_level = 3  # errors only
-        try:
-            self._graph = onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
-        except Exception as error:  # its errors have no base class of their own
-            raise ElmoError(f"Cannot load {self.folder / GRAPH_FILE}: {error}") from error
+        self.folder, self.threads = Path(folder).absolute(), threads
+        self.settings = read_export_settings(Path(folder))
+        self._stamp, self._graph = _stamp(self.folder / GRAPH_FILE), self._load(threads or _usable_cores())
         self.characters = CharacterEncoder(self.settings["max_characters_per_token"], self.settings["alphabet"])
         self._ids = {word: number for number, word in enumerate(self.settings["vocabulary"])}
         self._no_vectors = np.zeros((0, self.settings["word_vector_size"]), np.float32)
         self._vectors: dict[str, np.ndarray] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.folder.absolute(), self.threads)
+        return type(self), (self.folder, self.threads)
 
-    def run(self, inputs: Sequence[Texts]) -> Iterator[tuple[list[int], np.ndarray]]:
+    def run(self, inputs: Sequence[Texts]) -> list[tuple[list[int], np.ndarray]]:
         """The graph's output for batches of similar lengths, each with the numbers of its inputs."""
         tokens = [word for texts in inputs for words in texts for word in words]
         self.characters.warn_if_many_are_cut(tokens)
@@ -50,14 +49,39 @@ class Session:
         vectors = self._vectors
         new = sorted({word for word in tokens if word not in vectors}, key=len)
         batches = _batches(inputs)
-        if len(new) > _WORDS_AT_ONCE or len(batches) > 1:
-            for start in range(0, len(new), _WORDS_AT_ONCE):
-                self._call([[[]] * len(inputs[0])], new[start : start + _WORDS_AT_ONCE], vectors)
-            new = []
-        for batch in batches:
-            yield batch, self._call([inputs[number] for number in batch], new, vectors)
+        if len(batches) == 1 and len(new) <= _WORDS_AT_ONCE:
+            return [(batches[0], self._call(self._graph, [inputs[number] for number in batches[0]], new, vectors))]
 
-    def _call(self, inputs: Sequence[Texts], new: list[str], vectors: dict[str, np.ndarray]) -> np.ndarray:
+        # With many batches, a thread for each is faster than all the threads on one, whose gates leave them idle.
+        workers = self.threads or _usable_cores()
+        is_shared_out = workers > 1 and len(batches) >= _LEAST_BATCHES_A_THREAD * workers
+        graph = self._graph_of_one_thread if is_shared_out else self._graph
+
+        def encode(start: int) -> None:
+            self._call(graph, [[[]] * len(inputs[0])], new[start : start + _WORDS_AT_ONCE], vectors)
+
+        def read(batch: list[int]) -> tuple[list[int], np.ndarray]:
+            return batch, self._call(graph, [inputs[number] for number in batch], [], vectors)
+
+        with ThreadPoolExecutor(workers if is_shared_out else 1) as pool:
+            list(pool.map(encode, range(0, len(new), _WORDS_AT_ONCE)))
+            return list(pool.map(read, batches))
+
+    def _load(self, threads: int) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY
+        try:
+            return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
+        except Exception as error:  # its errors have no base class of their own
+            raise ElmoError(f"Cannot load {self.folder / GRAPH_FILE}: {error}") from error
+
+    @cached_property
+    def _graph_of_one_thread(self) -> Any:
+        """A second copy of the weights, which a service that gets a few sentences at a time never loads."""
+        is_unchanged = _stamp(self.folder / GRAPH_FILE) == self._stamp  # or a newer model has been put there
+        return self._load(1) if is_unchanged else self._graph
+
+    def _call(self, graph: Any, inputs: Sequence[Texts], new: list[str], vectors: dict[str, np.ndarray]) -> np.ndarray:
         """`vectors` has every word of the inputs but the `new` ones, and gains those."""
         sentences, is_new = list(chain.from_iterable(inputs)), set(new)
         known = [word for word in dict.fromkeys(chain.from_iterable(sentences)) if word not in is_new]
@@ -69,7 +93,7 @@ class Session:
         known_vectors = np.array([vectors[word] for word in known]) if known else self._no_vectors
         spelt = new if rows else [""]  # padding must point at some word
         shape = (len(inputs), -1) if self.settings["kind"] == "classifier" else (len(inputs),)
-        output, new_vectors = self._graph.run(
+        output, new_vectors = graph.run(
             None,
             {
                 "char_ids": self._spell(spelt),
@@ -96,3 +120,11 @@ def _batches(inputs: Sequence[Texts]) -> list[list[int]]:
         batches.append(order[start : start + max(1, _BATCH_POSITIONS // sizes[order[start]])])
         start += len(batches[-1])
     return batches
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
