@@ -5,6 +5,7 @@ from torch import Tensor
 
 from .characters import PADDING
 from .configuration_elmo import ElmoConfig
+from .private_torch import is_being_traced
 from .word_ids import UNK_ID
 
 
@@ -17,7 +18,7 @@ def checked_mask(
     config: ElmoConfig, input_ids: Tensor | None, attention_mask: Tensor | None, char_ids: Tensor | None
 ) -> Tensor:
     """`mask_of`, for the fast forward pass, which refuses to be traced."""
-    if torch.compiler.is_exporting() or torch.jit.is_tracing():
+    if is_being_traced():
         raise RuntimeError(
             "This forward pass chooses its work by the values in each batch, so it cannot be traced. Export "
             "modeling_elmo.PlainElmo(model) in its place, or run `elmo export MODEL DIR --format onnx`."

@@ -96,3 +96,9 @@ def has_hooks(module: nn.Module) -> bool:
     """Whether the module must really be called, for a hook to see it. If torch won't say, it must."""
     everywhere = torch.nn.modules.module
     return any(getattr(module, kind) or getattr(everywhere, f"_global{kind}") for kind in _HOOK_KINDS)
+
+
+@_or_else(lambda: False)
+def is_being_traced() -> bool:
+    """By `torch.export`, or by `torch.jit`, which is on its way out."""
+    return torch.compiler.is_exporting() or torch.jit.is_tracing()

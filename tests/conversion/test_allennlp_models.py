@@ -27,7 +27,7 @@ def test_a_real_archive_gives_its_bilm_and_its_mix(shared, peer, elmo, tmp_path)
     with pytest.warns(UserWarning, match="without its options file.*--options"):
         convert(archive, tmp_path)
     with tarfile.open(archive) as files:
-        state = torch.load(files.extractfile("weights.th"), weights_only=True)
+        state = torch.load(files.extractfile("weights.th"), weights_only=False)
     theirs = peer.module("modules.elmo").Elmo(str(reference / "options.json"), str(reference / "lm_weights.hdf5"), 1)
     theirs.load_state_dict({name.partition("._elmo.")[2]: value for name, value in state.items() if "._elmo." in name})
     assert_close(Embedder.from_pretrained(tmp_path).embed(BATCH, "learned"), their_vectors(peer, theirs))

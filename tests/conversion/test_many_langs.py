@@ -19,7 +19,7 @@ def source(references, tmp_path, request):
 
 
 def change(path, **tensors):
-    state = torch.load(path, weights_only=True) | tensors
+    state = torch.load(path, weights_only=False) | tensors
     torch.save({name: tensor for name, tensor in state.items() if tensor is not None}, path)
 
 
@@ -52,7 +52,7 @@ def test_a_word_is_looked_up_after_its_cut(with_characters, source, tmp_path):
         (source / "word.dic").read_text("utf-8").replace("every\t", "x" * 48 + "\t"), "utf-8"
     )
     if not with_characters:
-        state = torch.load(source / "token_embedder.pkl", weights_only=True)
+        state = torch.load(source / "token_embedder.pkl", weights_only=False)
         gone = dict.fromkeys(name for name in state if name.startswith(("char", "conv", "highways")))
         change(source / "token_embedder.pkl", **gone, **{"projection.weight": state["projection.weight"][:, :6]})
     convert(source, tmp_path / "out")

@@ -41,5 +41,6 @@ def test_tracing_the_fast_pass_says_what_to_call(kind, model_dir, tokenizer):
     model, batch = kind.from_pretrained(model_dir), dict(encode(tokenizer, SENTENCES))
     with pytest.raises(RuntimeError, match="PlainElmo"):
         torch.export.export(model, (), batch)
-    with pytest.raises(RuntimeError, match="PlainElmo"):
-        torch.jit.trace(model, example_kwarg_inputs=batch, strict=False)
+    if hasattr(torch.jit, "trace"):  # which torch 2.16 has not
+        with pytest.raises(RuntimeError, match="PlainElmo"):
+            torch.jit.trace(model, example_kwarg_inputs=batch, strict=False)
