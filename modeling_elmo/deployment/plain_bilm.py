@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..model.encoder import ElmoState
+from ..model.linear import weight_and_bias
 from ..model.model_inputs import known_ids, mask_of
 from ..model.modeling_bilm import ElmoModel
 from ..storage.classes import is_a
@@ -23,14 +24,16 @@ def convolve_characters(cnn: Any, char_ids: Tensor) -> Tensor:
 def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
     """(B, T, P) from (B, T, D) inputs, and the (P,) output and (H,) cell that every row starts from."""
     cell_clip, projection_clip = lstm.clips
+    u = weight_and_bias(lstm.from_hidden, inputs)[0]
+    v = None if lstm.projection is None else weight_and_bias(lstm.projection, inputs)[0]
 
     def step(state: Tensors, from_input: Tensors) -> tuple[Tensors, Tensor]:
         hidden, cell = state
-        i, f, g, o = torch.addmm(from_input[0], hidden, lstm.from_hidden.weight.T).chunk(4, dim=1)
+        i, f, g, o = torch.addmm(from_input[0], hidden, u.T).chunk(4, dim=1)
         cell = _clip(f.sigmoid() * cell + i.sigmoid() * g.tanh(), cell_clip)
         hidden = o.sigmoid() * cell.tanh()
-        if lstm.projection is not None:
-            hidden = _clip(F.linear(hidden, lstm.projection.weight), projection_clip)
+        if v is not None:
+            hidden = _clip(F.linear(hidden, v), projection_clip)
         return (hidden, cell), hidden
 
     start = hidden.expand(inputs.shape[0], -1), cell.expand(inputs.shape[0], -1)

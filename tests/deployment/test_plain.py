@@ -4,6 +4,7 @@ import json
 
 import pytest
 import torch
+from peft import LoraConfig, inject_adapter_in_model
 from running import SENTENCES, assert_close, encode
 from torch.export import Dim
 from transformers import AutoModel, AutoModelForTokenClassification, AutoTokenizer
@@ -25,6 +26,13 @@ def test_the_fast_pass_has_the_plain_ones_values_and_gradients(variant, referenc
     fast, plain = torch.stack(model(**batch, output_hidden_states=True).hidden_states), PlainElmo(model)(**batch)
     assert_close(fast, plain)
     assert_close(*(torch.autograd.grad(layers.square().mean(), list(model.parameters())) for layers in (fast, plain)))
+
+
+def test_an_adapter_takes_effect(model_dir, tokenizer):
+    model, batch = AutoModel.from_pretrained(model_dir), encode(tokenizer, SENTENCES)
+    lora = LoraConfig(target_modules=["from_input", "from_hidden", "projection"], init_lora_weights=False)
+    inject_adapter_in_model(lora, model)
+    assert_close(PlainElmo(model)(**batch)[-1], model(**batch).last_hidden_state, 1e-4)
 
 
 def test_torch_exports_it_with_a_free_batch_and_length(model, tokenizer):
