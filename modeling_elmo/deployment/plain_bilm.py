@@ -24,12 +24,12 @@ def convolve_characters(cnn: Any, char_ids: Tensor) -> Tensor:
 def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
     """(B, T, P) from (B, T, D) inputs, and the (P,) output and (H,) cell that every row starts from."""
     cell_clip, projection_clip = lstm.clips
-    u = weight_and_bias(lstm.from_hidden, inputs)[0]
-    v = None if lstm.projection is None else weight_and_bias(lstm.projection, inputs)[0]
+    u = _weight(lstm.from_hidden, inputs)
+    v = None if lstm.projection is None else _weight(lstm.projection, inputs)
 
     def step(state: Tensors, from_input: Tensors) -> tuple[Tensors, Tensor]:
         hidden, cell = state
-        i, f, g, o = torch.addmm(from_input[0], hidden, u.T).chunk(4, dim=1)
+        i, f, g, o = F.linear(hidden, u, from_input[0]).chunk(4, dim=1)
         cell = _clip(f.sigmoid() * cell + i.sigmoid() * g.tanh(), cell_clip)
         hidden = o.sigmoid() * cell.tanh()
         if v is not None:
@@ -40,6 +40,11 @@ def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
     steps = inputs.transpose(0, 1)
     from_input = lstm.from_input(steps.flatten(0, 1)).unflatten(0, steps.shape[:2])  # W·x + b, of all steps at once
     return scan(step, start, (from_input,))[1].transpose(0, 1)
+
+
+def _weight(layer: nn.Module, like: Tensor) -> Tensor:
+    """A layer's matrix, with that of any adapter round it. Under export a layer has a subclass of its own type."""
+    return layer.weight if isinstance(layer, nn.Linear) else weight_and_bias(layer, like)[0]
 
 
 def _clip(values: Tensor, bound: float | None) -> Tensor:

@@ -170,7 +170,8 @@ def test_int8_is_close_and_free_of_batch_mates(tmp_path):
     graph = onnx.load(tmp_path / "model.onnx")
     onnx.checker.check_model(graph)
     assert {node.domain for node in all_nodes(graph.graph)} == {""}
-    assert sum(node.op_type == "MatMulInteger" for node in all_nodes(graph.graph)) >= 3 * 4
+    loops = [node.attribute[0].g for node in graph.graph.node if node.op_type == "Scan"]
+    assert [sum(node.op_type == "MatMulInteger" for node in body.node) for body in loops] == [2] * 4
     found = load(tmp_path).embed(TEXTS, "top")
     assert_close(found, [load(tmp_path).embed([text], "top")[0] for text in TEXTS], 0.05)
     expected = Embedder.from_pretrained().embed(TEXTS, "top")
