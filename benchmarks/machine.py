@@ -8,8 +8,9 @@ from pathlib import Path
 
 import torch
 
-from modeling_elmo.backends.int8 import has_vnni
-from modeling_elmo.model.linear import multiply, pack
+from modeling_elmo.kernel import describe_kernel
+from modeling_elmo.model.linear import suits_onednn
+from modeling_elmo.model.private_torch import onednn_linear, onednn_pack
 
 
 def describe_machine(device: str = "cpu") -> str:
@@ -17,17 +18,16 @@ def describe_machine(device: str = "cpu") -> str:
     facts = dict(re.findall(r"^(.*?)\s*: (.*)$", info.read_text(), re.MULTILINE)) if info.exists() else {}
     name = facts.get("model name") or platform.processor()
     if "cpu family" in facts:
-        name += f" (family {facts['cpu family']}, {'with' if has_vnni() else 'no'} VNNI)"
+        name += f" (family {facts['cpu family']})"
     gpu = f", {torch.cuda.get_device_name(device)}" if device.startswith("cuda") else ""
-    return f"{name}{gpu}, {torch.get_num_threads()} threads, torch {torch.__version__}"
+    return f"{name}{gpu}, {torch.get_num_threads()} threads, torch {torch.__version__}, {describe_kernel()}"
 
 
 @torch.inference_mode()
-def multiply_rates(device: str) -> dict[str, float]:
-    """GFLOP/s in float32 over two seconds, for each way to multiply."""
+def multiply_rate(device: str) -> float:
+    """GFLOP/s in float32 over two seconds, by the faster of torch's libraries."""
     size = 2048 if device == "cpu" else 8192
     inputs, weight = torch.randn(size // 4, size, device=device), torch.randn(size, size, device=device)
-    packed = pack(weight)
 
     def rate(product: Callable[[], torch.Tensor]) -> float:
         product()[0, 0].item()
@@ -37,7 +37,8 @@ def multiply_rates(device: str) -> dict[str, float]:
             count += 1
         return count * 2 * inputs.numel() * size / seconds / 1e9
 
-    rates = {"torch.matmul": rate(lambda: inputs @ weight.T)}
-    if packed.is_mkldnn:
-        rates["oneDNN"] = rate(lambda: multiply(inputs, packed))
-    return rates
+    rates = [rate(lambda: inputs @ weight.T)]
+    if suits_onednn(weight):
+        packed = onednn_pack(weight)
+        rates.append(rate(lambda: onednn_linear(inputs, packed, None)))
+    return max(rates)

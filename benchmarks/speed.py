@@ -1,160 +1,237 @@
-"""Time this package against AllenNLP's own ELMo code, and print the table of docs/performance.md.
+"""Time the package against itself without the kernel, a release, AllenNLP, spaCy and BERT. See docs/performance.md.
 
-    python benchmarks/speed.py --peer DIR --sentences eng.testa
+    python benchmarks/speed.py --sentences eng.testa [--quick] [--release CLONE] [--peer DIR] [--text FILE]
+        [--tagger MODEL] [--spacy NAME] [--bert NAME]
 
-The two sides take turns, with the same weights, threads and sentences, from lists of words to arrays.
+The sides take turns, with the same weights, threads and sentences. What lacks its flag is left out.
 """
 
 import argparse
-import statistics
+import json
+import os
+import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from statistics import median
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from machine import describe_machine, multiply_rates
-from sides import AllenNlp, Job, Ours, Sentences, transformer_job
+from machine import describe_machine, multiply_rate
+from sides import Order, Sentences
 
-from modeling_elmo import ElmoConfig
+from modeling_elmo import ElmoConfig, ElmoModel, ElmoTokenizer, convert, export
 from modeling_elmo.tasks import read_tagged
 
-SECTIONS = ("small", "original", "single", "training", "transformers")
-BATCH_SIZES = (8, 16, 32, 64, 128)
-TRANSFORMERS = ("distilbert/distilbert-base-uncased", "google-bert/bert-base-cased")
+_QUICK_SHARE = 4  # --quick takes one in this many of each row's sentences and steps
+_PRETRAINING_STEPS = 16
+_EVERY_FOR_BERT = 8  # of the sentences that the others get, since it is so slow
 
 
-class Race:
-    """Jobs that take turns on the same sentences. Each is made anew for each run, so that caches are cold."""
-
-    def __init__(
-        self, sentences: Sentences, repeats: int, jobs: dict[str, Callable[[], Job]], once: tuple[str, ...] = ()
-    ) -> None:
-        self.words = sum(map(len, sentences))
-        self.seconds: dict[str, list[float]] = {name: [] for name in jobs}
-        self.outputs: dict[str, np.ndarray] = {}
-        for repeat in range(repeats):
-            for name, make in jobs.items():
-                if repeat and name in once:
-                    continue
-                job = make()
-                began = time.perf_counter()
-                arrays = job(sentences)
-                self.seconds[name].append(time.perf_counter() - began)
-                print(f"  {name}: {self.seconds[name][-1]:.2f} s", file=sys.stderr)
-                if not repeat and arrays and name not in once:
-                    self.outputs[name] = np.concatenate(arrays, axis=-2)
-
-    def speed(self, name: str) -> float:
-        return self.words / statistics.median(self.seconds[name])
-
-    def row(self, work: str, ours: str, theirs: str) -> str:
-        ratios = [b / a for a, b in zip(self.seconds[ours], self.seconds[theirs], strict=False)]
-        spread = f"{min(ratios):.1f}–{max(ratios):.1f}" if len(ratios) > 1 else "one run"
-        difference = ""
-        if {ours, theirs} <= self.outputs.keys():
-            a, b = torch.from_numpy(self.outputs[ours]), torch.from_numpy(self.outputs[theirs])
-            difference = f"{(a - b).abs().max():.0e}"
-            if ours == "int8":
-                difference += f"; least cosine {torch.cosine_similarity(a, b, dim=-1).min():.4f}"
-        speeds = f"{self.speed(ours):,.0f} | {self.speed(theirs):,.0f}"
-        return f"| {work} | {speeds} | **{statistics.median(ratios):.1f}×** | {spread} | {difference} |"
+class Work(NamedTuple):
+    title: str
+    model: str
+    task: str = "embed"
+    every: int = 1  # sentence of the file
+    singly: bool = False
+    precision: str = "float32"
+    batch_size: int = 0
+    threads: int = 0  # or else as torch would have it
 
 
-def best_batch_size(job: Callable[[int], Job], sentences: Sentences) -> int:
-    """The fastest for AllenNLP, on sentences of middling length: the ones that sorting would put together."""
-    middle = sorted(sentences, key=len)[len(sentences) // 2 :][: 2 * max(BATCH_SIZES)]
-    race = Race(middle, 2, {f"batch {size}": partial(job, size) for size in BATCH_SIZES})
-    return min(BATCH_SIZES, key=lambda size: min(race.seconds[f"batch {size}"]))
+WORKS = (
+    Work("Corpus, mini", "mini"),
+    Work("Corpus, small", "small"),
+    Work("Corpus, small, int8", "small", precision="int8"),
+    Work("Corpus, original", "original", every=4),
+    Work("Corpus, original, int8", "original", every=4, precision="int8"),
+    Work("One sentence a call, mini", "mini", every=16, singly=True),
+    Work("One sentence a call, small", "small", every=16, singly=True),
+    Work("One sentence a call, original", "original", every=128, singly=True),
+    Work("`AutoModel`, small, sorted batches of 16", "small", "model", every=4, batch_size=16),
+    Work("Forward and backward, small, sorted batches of 32", "small", "train", every=8, batch_size=32),
+    Work("`elmo pretrain`, mini's recipe", "mini", "pretrain"),
+    Work("Tagger, corpus, one thread", "tagger", "tag", every=2, threads=1),
+    Work("Tagger, one sentence a call, one thread", "tagger", "tag", every=16, singly=True, threads=1),
+)
 
 
-def needed_operations(config: ElmoConfig, sentences: Sentences) -> float:
-    """The floating-point operations of the products that remain once every repeated word is shared."""
-    words = {word for sentence in sentences for word in sentence}
-    windows = sum(min(len(word.encode()), 48) + 3 for word in words)
-    gates, filters, size = 4 * config.cell_size, config.num_filters, config.projection_size
-    per_window = config.char_embedding_size * sum(width * count for width, count in config.char_filters)
-    per_word = config.num_highway_layers * 2 * filters**2 + filters * size + 2 * size * gates
-    layers = config.num_hidden_layers
-    per_token = 2 * ((2 * layers - 1) * size * gates + layers * config.cell_size * size)
-    return 2.0 * (windows * per_window + len(words) * per_word + sum(map(len, sentences)) * per_token)
+class Side:
+    """A process that runs sides.py."""
 
-
-def corpus_rows(
-    size: str, ours: Ours, peer: AllenNlp, sentences: Sentences, args: Any, notes: list[str]
-) -> Iterator[str]:
-    batch = best_batch_size(peer.embed, sentences)
-    jobs: dict[str, Callable[[], Job]] = {"sorted": partial(peer.embed, batch), "float32": ours.embed}
-    if size == "small":
-        jobs["AutoModel"] = partial(ours.embed_by_model, batch)
-        jobs |= {"sorted, 64": partial(peer.embed, 64), "AutoModel, 64": partial(ours.embed_by_model, 64)}
-    elif args.device == "cpu":
-        jobs["int8"] = partial(ours.embed, "int8")
-    jobs["file order"] = partial(peer.embed, batch, sort=False)
-    others = TRANSFORMERS if size == "small" and "transformers" in args.only else ()
-    jobs |= {name: partial(transformer_job, name, args.device) for name in others}
-
-    before = multiply_rates(args.device)
-    race = Race(sentences, args.repeats, jobs, once=("sorted, 64", "AutoModel, 64", "file order", *others))
-    rates = {name: (rate + before[name]) / 2 for name, rate in multiply_rates(args.device).items()}
-    yield race.row(f"Corpus, {size}, float32", "float32", "sorted")
-    if "AutoModel" in jobs:
-        yield race.row("The same through the tokenizer and `AutoModel`, in AllenNLP's batches", "AutoModel", "sorted")
-        yield race.row("The same with both in sorted batches of 64", "AutoModel, 64", "sorted, 64")
-    if "int8" in jobs:
-        yield race.row(f"Corpus, {size}, int8", "int8", "sorted")
-    yield race.row(f"Corpus, {size}, float32, against AllenNLP in file order", "float32", "file order")
-    for name in others:
-        yield race.row(f"Corpus, small, float32, against {name.partition('/')[2]}", "float32", name)
-
-    per_word = needed_operations(ours.model.config, sentences) / race.words
-    reached = per_word * race.speed("float32") / 1e9
-    measured = ", ".join(f"{rate:.0f} by {name}" for name, rate in rates.items())
-    notes.append(
-        f"- {size}: AllenNLP's best batch size is {batch}. A word needs {per_word / 1e6:.0f} MFLOP, so ours runs at "
-        f"{reached:.0f} GFLOP/s: {reached / max(rates.values()):.0%} of the best rate for a large product ({measured})."
-    )
-
-
-def rows(size: str, folder: Path, sentences: Sentences, args: Any, notes: list[str]) -> Iterator[str]:
-    peer = AllenNlp(args.peer, size, folder / size, args.device)
-    ours = Ours(peer.folder, folder / f"elmo-{size}", args.device)
-    if size in args.only:
-        yield from corpus_rows(size, ours, peer, sentences, args, notes)
-    if "single" in args.only:
-        jobs: dict[str, Callable[[], Job]] = {"theirs": partial(peer.embed, 1), "ours": ours.embed_singly}
-        some = sentences[:: 16 if size == "small" else 64]
-        yield Race(some, args.repeats, jobs).row(f"One sentence a call, {size}", "ours", "theirs")
-    if "training" in args.only and size == "small":
-        batch = best_batch_size(peer.train, sentences)
-        race = Race(
-            sentences[::5], args.repeats, {"theirs": partial(peer.train, batch), "ours": partial(ours.train, batch)}
+    def __init__(self, kind: str, stack: ExitStack, log: Path, **environment: str) -> None:
+        self.kind, self.log = kind, log
+        self.process = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, Path(__file__).with_name("sides.py")],
+                env=os.environ | environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stack.enter_context(log.open("a")),
+                text=True,
+            )
         )
-        yield race.row("Forward and backward, small", "ours", "theirs")
-        notes.append(f"- Forward and backward: AllenNLP's best batch size is {batch}.")
+
+    def speed(self, order: Order) -> float:
+        assert self.process.stdin
+        assert self.process.stdout
+        print(json.dumps(order | {"kind": self.kind}), file=self.process.stdin, flush=True)
+        answer = self.process.stdout.readline()
+        if not answer:
+            sys.exit(self.log.read_text())
+        return float(answer)
+
+
+def make_model(name: str, folder: Path, args: Any) -> Path:
+    """The bundled model, the given tagger, or a size with random weights."""
+    if name == "tagger":
+        return args.tagger
+    model = folder / name
+    if not model.exists():
+        if name == "mini":
+            convert("mini", model)
+        else:
+            torch.manual_seed(0)
+            for part in (ElmoModel(ElmoConfig.from_preset(name)), ElmoTokenizer()):
+                part.save_pretrained(model)
+        if args.peer:
+            export(model, model / "allennlp")
+    return model
+
+
+def race(work: Work, sides: dict[str, Side], sentences: Sentences, folder: Path, args: Any) -> dict[str, list[float]]:
+    """Each side's words a second at each of its turns. The first turn's results are left in the folder."""
+    order = work._asdict() | {name: getattr(args, name) for name in ("device", "peer", "text", "spacy", "bert")}
+    order |= {"model": str(make_model(work.model, folder, args)), "threads": work.threads or torch.get_num_threads()}
+    order |= {"sentences": sentences, "steps": _PRETRAINING_STEPS // (_QUICK_SHARE if args.quick else 1)}
+    is_tagger = work.task == "tag"
+    wanted = {
+        "ours": args.turns,
+        "release": args.turns,
+        "spacy": args.turns if is_tagger else 0,
+        "torch": 0 if args.quick or work.precision == "int8" else args.turns,
+        "allennlp": 0 if is_tagger or work.task == "pretrain" or work.precision == "int8" else 1,
+        "bert": 1 if is_tagger and not args.quick else 0,
+    }
+    speeds: dict[str, list[float]] = {name: [] for name, turns in wanted.items() if turns and name in sides}
+    for turn in range(args.turns):
+        for name in speeds:
+            own = {"results": None if turn else str(folder / f"{name}.npy")}
+            own |= {} if name == "ours" else {"precision": "float32"}
+            changes: Order = {"sentences": sentences[::_EVERY_FOR_BERT]} if name == "bert" else {}
+            if name == "allennlp" and not work.batch_size and (work.singly or args.quick):
+                changes = {"batch_size": 1 if work.singly else 64}
+            if turn < wanted[name]:
+                speeds[name].append(sides[name].speed(order | own | changes))
+    return speeds
+
+
+def ratio(speeds: dict[str, list[float]], name: str) -> str:
+    """The median over the turns, with their range."""
+    if name not in speeds:
+        return ""
+    ratios = [ours / theirs for ours, theirs in zip(speeds["ours"], speeds[name], strict=False)]
+    return f"{median(ratios):.2f}×" + (f" ({min(ratios):.1f}–{max(ratios):.1f})" if len(ratios) > 1 else "")
+
+
+def difference(work: Work, names: list[str], folder: Path) -> str:
+    """Between our results and those of every side that should give the same."""
+    others = [name for name in names if name in ("release", "torch", "allennlp")]
+    if work.task == "pretrain" or not others:
+        return ""
+    ours, *theirs = (np.load(folder / f"{name}.npy") for name in ["ours", *others])
+    if work.task == "tag":
+        return f"{max((ours != tags).sum() for tags in theirs)} tags"
+    if work.precision == "int8":
+        cosines = torch.cosine_similarity(torch.from_numpy(ours[-1]), torch.from_numpy(theirs[0][-1]))
+        return f"mean cosine {cosines.mean():.4f}"
+    return f"{max(np.abs(ours - arrays).max() for arrays in theirs):.0e}"
+
+
+def operations_a_word(config: ElmoConfig, sentences: Sentences) -> float:
+    """The floating-point operations of the matrix multiplications that remain once every repeated word is shared."""
+    distinct, tokens = len({word for sentence in sentences for word in sentence}), sum(map(len, sentences))
+    gates, filters, size, layers = (
+        4 * config.cell_size,
+        config.num_filters,
+        config.projection_size,
+        config.num_hidden_layers,
+    )
+    per_word = config.num_highway_layers * 2 * filters**2 + filters * size + 2 * size * gates
+    per_token = 2 * ((2 * layers - 1) * size * gates + layers * config.cell_size * size)
+    return 2 * (distinct * per_word / tokens + per_token)
+
+
+def parse_arguments() -> Any:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("--sentences", required=True, help="a file of CoNLL columns")
+    add("--quick", action="store_true", help="one turn, on a quarter of the work")
+    add("--release", help="a clone of the version to compare with")
+    add("--peer", help="the folder of allennlp_peer.py")
+    add("--text", help="about a million words, split, a sentence a line: for pre-training")
+    add("--tagger", type=Path, help="what `elmo train ner` makes")
+    add("--spacy", help="such as en_core_web_sm")
+    add("--bert", help="such as dslim/bert-base-NER")
+    add("--turns", type=int, help="by default 5")
+    add("--device", default="cpu")
+    add("--only", nargs="+", default=[""], metavar="WORD", help="the rows whose titles have any of these")
+    args = parser.parse_args()
+    args.turns = args.turns or (1 if args.quick else 5)
+    return args
+
+
+def start_sides(args: Any, stack: ExitStack, log: Path) -> dict[str, Side]:
+    sides = {"ours": Side("elmo", stack, log)}
+    if not args.quick:
+        sides["torch"] = Side("elmo", stack, log, ELMO_KERNEL="off")
+    if args.release:
+        if not Path(args.release, "modeling_elmo").is_dir():  # Python would quietly take the installed package
+            sys.exit(f"{args.release} is no clone of modeling-elmo.")
+        sides["release"] = Side("elmo", stack, log, PYTHONPATH=args.release)
+    if args.peer:
+        sides["allennlp"] = Side("allennlp", stack, log)
+    for kind in ("spacy", "bert"):
+        if getattr(args, kind) and args.tagger:
+            sides[kind] = Side(kind, stack, log, OMP_NUM_THREADS="1")
+    for side in sides.values():  # none may still be starting while another is timed
+        side.speed({"task": "nothing", "threads": 1})
+    return sides
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--peer", type=Path, required=True, help="the folder of allennlp_peer.py and random_weights.py")
-    parser.add_argument("--sentences", required=True, help="a file of CoNLL columns")
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--only", nargs="+", choices=SECTIONS, default=SECTIONS)
-    args = parser.parse_args()
+    args = parse_arguments()
+    everything = [sentence.words for sentence in read_tagged(args.sentences)]
+    works = [work for work in WORKS if any(word in work.title for word in args.only)]
+    works = [work for work in works if {"tag": args.tagger, "pretrain": args.text}.get(work.task, True)]
+    print(f"{describe_machine(args.device)}; {len(everything):,} sentences, {sum(map(len, everything)):,} words.\n")
+    print("| Work | Words/s | Against the release | Without the kernel | AllenNLP | spaCy | Largest difference |")
+    print("|---" * 7 + "|")
 
-    sentences = [sentence.words for sentence in read_tagged(args.sentences)]
-    print(f"{describe_machine(args.device)}; {len(sentences):,} sentences, {sum(map(len, sentences)):,} words.\n")
-    print("| Work | Ours, words/s | Theirs, words/s | Median ratio | Range | Largest difference |\n" + "|---" * 6 + "|")
-    notes: list[str] = []
-    with tempfile.TemporaryDirectory() as folder:
-        for size in ("small", "original"):
-            for row in rows(size, Path(folder), sentences, args, notes):
-                print(row, flush=True)
+    notes = []
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder = Path(name)
+        sides = start_sides(args, stack, folder / "log")
+        for work in works:
+            sentences = everything[:: work.every * (_QUICK_SHARE if args.quick else 1)]
+            speeds = race(work, sides, sentences, folder, args)
+            speed, ratios = (
+                median(speeds["ours"]),
+                (ratio(speeds, n) for n in ("release", "torch", "allennlp", "spacy")),
+            )
+            cells = [work.title, f"{speed:,.0f}", *ratios, difference(work, list(speeds), folder)]
+            print(f"| {' | '.join(cells)} |", flush=True)
+            if "bert" in speeds:
+                notes.append(f"- {work.title}: {ratio(speeds, 'bert')} against {args.bert}.")
+            if work.task == "embed" and not work.singly and work.precision == "float32":
+                each = operations_a_word(ElmoConfig.from_preset(work.model), sentences)
+                reached, rate = each * speed / 1e9, multiply_rate(args.device)
+                notes.append(
+                    f"- {work.title}: a word needs {each / 1e6:.1f} MFLOP, which makes {reached:.0f} GFLOP/s: "
+                    f"{reached / rate:.0%} of the {rate:.0f} at which torch multiplies large matrices."
+                )
     print("", *notes, sep="\n")
 
 

@@ -34,14 +34,14 @@ def test_a_signal_that_lands_in_a_finaliser_still_stops_the_run(elmo, model_dir,
 
 def test_a_child_that_is_forked_while_a_thread_embeds_can_embed(model_dir):
     embedder, is_inside = Embedder.from_pretrained(model_dir, device="cpu"), threading.Event()
-    encode = embedder._cache.encode
+    encode = embedder._reader.cache.encode
 
     def slowly(words):
         is_inside.set()
         threading.Event().wait(0.5)
         return encode(words)
 
-    embedder._cache.encode = slowly
+    embedder._reader.cache.encode = slowly
     thread = threading.Thread(target=embedder.embed, args=(["a b"],))
     thread.start()
     is_inside.wait()

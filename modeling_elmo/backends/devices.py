@@ -23,8 +23,10 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
     """Without dropout for a while, for a model that its owner may be training. Each part gets its own mode back."""
     modes = {module: module.training for module in model.modules()}
     try:
-        model.eval()
+        if any(modes.values()):
+            model.eval()
         yield
     finally:
         for module, was_training in modes.items():
-            module.training = was_training
+            if module.training != was_training:  # setting a module's attribute is slow
+                module.training = was_training

@@ -1,7 +1,6 @@
-"""The plain back end, which the others extend: torch in a floating-point type, with weights that are laid out once."""
+"""The plain back end, which the others extend: a floating-point type, with weights that are laid out once."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -9,8 +8,6 @@ from torch import Tensor, nn
 
 from ..model.linear import is_bare, multiply, pack
 from ..model.token_encoder import CharacterCnn
-
-MapBatches = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 
 
 class PackedLinear(nn.Module):
@@ -33,14 +30,11 @@ class PackedLinear(nn.Module):
 
 
 class Backend:
-    """How a model is made ready for inference, and how its batches are run.
+    """How a model is made ready for inference.
 
     Attributes:
         dtype: Of the weights and of what flows between the layers.
-        batches_at_once: Callers divide their batch size by this, so that memory stays the same.
     """
-
-    batches_at_once = 1
 
     def __init__(self, dtype: torch.dtype) -> None:
         self.dtype = dtype
@@ -52,7 +46,7 @@ class Backend:
             return
         for parent in list(model.modules()):
             if isinstance(parent, CharacterCnn):
-                parent.fixed_kernel = PackedLinear(parent.kernel())
+                parent.fixed_kernel, parent.fixed_terms = PackedLinear(parent.kernel()), PackedLinear(parent.terms())
             for name, layer in parent.named_children():
                 if is_bare(layer):
                     setattr(parent, name, self.fixed_linear(layer))
@@ -61,8 +55,6 @@ class Backend:
         """What takes the place of a `Linear` on the CPU."""
         return PackedLinear(layer.weight, layer.bias)
 
-    @contextmanager
-    def running(self, device: torch.device) -> Iterator[MapBatches]:
-        """Keep the caller's autocast out. Gives the `map` with which to run a function on a list of batches."""
-        with torch.autocast(device.type, enabled=False):
-            yield map
+    def running(self, device: torch.device) -> AbstractContextManager[Any]:
+        """Keeps the caller's autocast out."""
+        return torch.autocast(device.type, enabled=False)

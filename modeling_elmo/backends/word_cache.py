@@ -17,25 +17,29 @@ class WordCache:
 
     def __call__(self, words: list[str]) -> Tensor:
         """The vectors of distinct words."""
-        vectors = self.table.new_empty(len(words), self.table.shape[1])
-        known = [place for place, word in enumerate(words) if word in self.rows]
-        new = [place for place, word in enumerate(words) if word not in self.rows]
-        if known:
-            vectors[known] = self.table[[self.rows[words[place]] for place in known]]
-            for place in known:
-                self.rows.move_to_end(words[place])
+        new = []
+        for place, word in enumerate(words):
+            if word in self.rows:
+                self.rows.move_to_end(word)
+            else:
+                new.append(place)
+        vectors = self.table.index_select(0, self._index([self.rows.get(word, 0) for word in words]))
         if new:
-            vectors[new] = self.encode([words[place] for place in new])
-            kept = new[: self.capacity]
-            self._store([words[place] for place in kept], vectors[kept])
+            new_words = [words[place] for place in new]
+            new_vectors = self.encode(new_words)
+            vectors.index_copy_(0, self._index(new), new_vectors)
+            self._store(new_words[: self.capacity], new_vectors[: self.capacity])
         return vectors
+
+    def _index(self, rows: list[int]) -> Tensor:
+        return torch.tensor(rows, dtype=torch.long, device=self.table.device)
 
     def _store(self, words: list[str], vectors: Tensor) -> None:
         try:
             for word in words:
                 is_full = len(self.rows) == self.capacity
                 self.rows[word] = self.rows.popitem(last=False)[1] if is_full else len(self.rows)
-            self.table[torch.tensor([self.rows[word] for word in words], dtype=torch.long)] = vectors
+            self.table.index_copy_(0, self._index([self.rows[word] for word in words]), vectors)
         except BaseException:  # after Ctrl-C in a notebook, no word may point at another's row
             self.rows.clear()
             raise

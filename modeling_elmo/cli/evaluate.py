@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
 
     predictor = Predictor.from_pretrained(args.model, device=args.device, precision=args.precision)
     task, _ = task_and_runner(predictor)
-    data = task.Arguments(**reading_settings(args, task_name_of(predictor.model)))
+    data = task.Arguments(**reading_settings(args, task_name_of(predictor)))
     file = task.read(args.file, data, task.config, labels_optional=False)
     summary.say_file(type(task), file)
     summary.check_labels(task, file.name, file.examples)

@@ -1,4 +1,4 @@
-"""Show a model's architecture, size and origin."""
+"""Show a model's architecture, size and origin, and what computes it."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from ..kernel import describe_kernel
     from ..model.embedding_block import ElmoEmbeddingBlock
     from ..storage.cards import describe
     from ..storage.loading import load_as_saved
@@ -25,6 +26,7 @@ def run(args: Namespace) -> None:
     fields = describe(model) | {"splitter": tokenizer.splitter, "format_version": model.config.format_version}
     if isinstance(model, ElmoEmbeddingBlock):
         fields["elmo_at"] = model.config.elmo_at
+    fields["cpu_back_end"] = describe_kernel()
     if args.json:
         print(to_json(fields))
     else:

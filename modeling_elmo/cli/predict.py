@@ -73,7 +73,7 @@ def _load(args: Namespace) -> tuple[Any, str, tuple[int, ...]]:
     predictor = apply_splitter(
         Predictor.from_pretrained(args.model, device=args.device, precision=args.precision), args
     )
-    return predictor, task_name_of(predictor.model), task_and_runner(predictor)[0].text_counts
+    return predictor, task_name_of(predictor), task_and_runner(predictor)[0].text_counts
 
 
 def _has_text(record: Any) -> bool:

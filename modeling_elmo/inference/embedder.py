@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,26 +11,21 @@ from transformers import PreTrainedModel
 
 from ..backends import choose_backend
 from ..backends.devices import choose_device
-from ..backends.word_cache import WordCache
 from ..files.reading import StrPath
-from ..model.encoder import ElmoState
-from ..model.model_inputs import known_ids
 from ..model.modeling_bilm import ElmoModel
 from ..model.tokenization_elmo import ElmoTokenizer
-from ..model.word_ids import BOS_ID, EOS_ID
 from ..storage.classes import is_a, own_tokenizer, private_copy
 from ..storage.loading import load
 from ..storage.locations import locate
 from ..text.batching import by_budget
 from ..text.sentences import Sentence, check_length, check_sentences, words_of
-from .fork_safety import fork_safe_lock
 from .layers import Layers, check_pooling, layer_weights, learned_weights, pool
 from .results import Embedding
+from .word_reader import WordReader
 
 _READ_AHEAD_WORDS = 16384  # sorted by length among themselves
 _BATCH_WORDS = {"cpu": 4096}  # a GPU takes all that was read ahead
 _STRETCH_WORDS = 4096  # of a sentence that is longer than all that is read ahead
-_CACHE_WORDS = 32768  # enough for nearly all the running words of a text
 
 
 class Embedder:
@@ -97,28 +92,17 @@ class Embedder:
     def _adopt(
         self, model: ElmoModel, tokenizer: ElmoTokenizer, device: str | torch.device | None, precision: str
     ) -> None:
-        self.config, self.tokenizer, self._backend = model.config, tokenizer, choose_backend(precision)
-        self._model, self._device, self._lock = model, choose_device(device), fork_safe_lock()
-        self._backend.prepare(model, self._device)
+        backend, chosen = choose_backend(precision), choose_device(device)
+        backend.prepare(model, chosen)
+        self.config, self._reader = model.config, WordReader(model, tokenizer, backend, chosen)
 
-        # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken once.
-        ids = torch.tensor([BOS_ID, EOS_ID], device=self._device)
-        char_ids = torch.from_numpy(tokenizer.character_encoder.boundaries).to(self._device)
-        with self._backend.running(self._device):
-            boundaries = model.token_encoder(char_ids, ids)
-            self._start: ElmoState = model.encoder(boundaries, ids[:, None], torch.tensor([1]))[1]
-        self._cache = self._new_cache()
+    @property
+    def tokenizer(self) -> ElmoTokenizer:
+        return self._reader.tokenizer
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without what it remembers, so that `datasets` gives it the same fingerprint before and after use."""
-        return {name: value for name, value in vars(self).items() if name not in ("_lock", "_cache")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=fork_safe_lock())
-        self._cache = self._new_cache()
-
-    def _new_cache(self) -> WordCache:
-        return WordCache(self._encode_words, _CACHE_WORDS, like=self._start.hidden[0, 0])
+    @tokenizer.setter
+    def tokenizer(self, tokenizer: ElmoTokenizer) -> None:
+        self._reader.tokenizer = tokenizer
 
     def embed(
         self, sentences: Iterable[Sentence], layers: Layers = "average", *, pooling: str | None = None
@@ -177,23 +161,16 @@ class Embedder:
         self.tokenizer.character_encoder.warn_if_many_are_cut(tokens)
         if len(tokens) > _READ_AHEAD_WORDS:  # then it is alone in its group
             return [self._embed_long(tokens, weights, pooling)]
-        places = {word: place for place, word in enumerate(dict.fromkeys(tokens))}
+        reader = self._reader
+        arrays: dict[int, np.ndarray] = {}
         by_length = sorted(((words, i) for i, words in enumerate(sentences)), key=lambda pair: -len(pair[0]))
-        budget = _BATCH_WORDS.get(self._device.type, _READ_AHEAD_WORDS)
-        batches = list(by_budget(by_length, budget // self._backend.batches_at_once, _cost))
-
-        @torch.inference_mode()  # again, as it holds for one thread only
-        def embed(batch: list[tuple[list[str], int]]) -> dict[int, np.ndarray]:
-            lengths = [len(words) for words, _ in batch]
-            ids = torch.tensor([places[word] for words, _ in batch for word in words], dtype=torch.long)
-            used, index = (part.to(self._device) for part in ids.unique(return_inverse=True))
-            layers, _ = self._model.encoder(vectors[used], index, torch.tensor(lengths), self._start)
-            mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
-            return {i: pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
-
-        with self._lock, self._backend.running(self._device) as map_batches:
-            vectors = self._cache(list(places))
-            arrays = {i: array for some in map_batches(embed, batches) for i, array in some.items()}
+        with reader.running():
+            for batch in by_budget(by_length, _BATCH_WORDS.get(reader.device.type, _READ_AHEAD_WORDS), _cost):
+                lengths = [len(words) for words, _ in batch]
+                vectors, index = reader.look_up([words for words, _ in batch])
+                layers, _ = reader.bilm.encoder(vectors, index, torch.tensor(lengths), reader.start)
+                mixed = _mix(layers, weights).cpu().split(lengths, dim=-2)
+                arrays |= {i: pool(rows.numpy(), pooling) for (_, i), rows in zip(batch, mixed, strict=True)}
         return [arrays[i] for i in range(len(sentences))]
 
     def _embed_long(self, words: list[str], weights: list[float] | None, pooling: str | None) -> np.ndarray:
@@ -203,18 +180,18 @@ class Embedder:
         """
         if pooling is None:
             check_length(words, ", or pool its vectors")
-        total, half, state = len(words), self.config.projection_size, self._start
+        total, half, state = len(words), self.config.projection_size, self._reader.start
         shape = [self.config.num_hidden_layers + 1] if weights is None else []
         vectors = np.empty([*shape, 0 if pooling else total, 2 * half], np.float32)
         pooled = []
         for start in range(0, total, _STRETCH_WORDS):
             stop = min(total, start + _STRETCH_WORDS)
             ahead, behind = slice(start, stop), slice(total - stop, total - start)
-            places = {word: place for place, word in enumerate(dict.fromkeys(words[ahead] + words[behind]))}
-            index = torch.tensor([[places[word] for word in words[part]] for part in (ahead, behind)])
-            with self._lock, self._backend.running(self._device):
-                lengths = torch.tensor([stop - start])
-                layers, state = self._model.encoder(self._cache(list(places)), index.to(self._device), lengths, state)
+            with self._reader.running():
+                distinct, index = self._reader.look_up([words[ahead], words[behind]])
+                layers, state = self._reader.bilm.encoder(
+                    distinct, index.view(2, -1), torch.tensor([stop - start]), state
+                )
             mixed = _mix(layers, weights).cpu().numpy()
             if pooling is None:
                 vectors[..., ahead, :half], vectors[..., behind, half:] = mixed[..., :half], mixed[..., half:]
@@ -223,13 +200,6 @@ class Embedder:
         if pooling is None:
             return vectors
         return np.sum(pooled, axis=0) if pooling == "mean" else np.max(pooled, axis=0)
-
-    def _encode_words(self, words: list[str]) -> Tensor:
-        ids = None
-        if self.config.word_embedding_size:
-            ids = known_ids(self.config, torch.tensor(self.tokenizer.convert_words_to_ids(words), device=self._device))
-        char_ids = torch.from_numpy(self.tokenizer.character_encoder(words)).to(self._device)
-        return self._model.token_encoder(char_ids, ids)
 
 
 def _mix(layers: list[Tensor], weights: list[float] | None) -> Tensor:

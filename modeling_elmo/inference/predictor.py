@@ -1,7 +1,7 @@
 """One way to ask any task model about raw text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 
@@ -14,10 +14,12 @@ from ..model.tokenization_elmo import ElmoTokenizer
 from ..storage.classes import own_tokenizer, private_copy
 from ..storage.loading import load_as_saved
 from ..storage.locations import locate
+from ..tasks.ner import Tagging
 from ..tasks.task import Result, Task, task_named
 from ..text.batching import by_budget
 from ..text.sentences import check_length, check_sentences
 from ..text.split_text import Text
+from .fixed_tagger import FixedTagger
 from .inputs import Input, texts_of
 from .runner import Runner
 
@@ -43,12 +45,27 @@ class Predictor:
     """
 
     def __init__(self, model: Any, tokenizer: ElmoTokenizer, *, precision: str = "float32") -> None:
-        self.model, self.tokenizer = model, own_tokenizer(tokenizer)
+        self._model, self.tokenizer = model, own_tokenizer(tokenizer)
         self._task_name = task_name_of(model)
         self._backend, self._copy = choose_backend(precision), None
+        self._tagger: FixedTagger | None = None
         if precision != "float32":
-            self._copy = private_copy(model)
-            self._backend.prepare(self._copy, model.device)
+            self._copy = self._prepared_copy()
+
+    def _prepared_copy(self) -> Any:
+        copy = private_copy(self._model)
+        self._backend.prepare(copy, self._model.device)
+        return copy
+
+    @property
+    def model(self) -> Any:
+        """The model, which its owner may change. So a tagger's faster copy is dropped when this is first asked for."""
+        self._tagger = None
+        return self._model
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        self._model, self._tagger = model, None
 
     @classmethod
     def from_pretrained(
@@ -72,9 +89,12 @@ class Predictor:
         """
         model, tokenizer = load_as_saved(locate(path, revision, token, subfolder))
         model = torch.nn.Module.to(model, choose_device(device))
-        if precision == "float32":  # a subclass's constructor may take no precision
-            return cls(model, tokenizer)
-        return cls(model, tokenizer, precision=precision)
+        # A subclass's constructor may take no precision, and may do anything with the model.
+        predictor = cls(model, tokenizer) if precision == "float32" else cls(model, tokenizer, precision=precision)
+        if cls is Predictor and FixedTagger.can_replace(model):
+            copy = predictor._copy or predictor._prepared_copy()
+            predictor._tagger = FixedTagger(copy, predictor.tokenizer, predictor._backend)
+        return predictor
 
     def __call__(self, item: Input, *, pretokenized: bool = False) -> Result:
         """The result for one input.
@@ -105,11 +125,19 @@ class Predictor:
                 check_length([word for text in texts for word in text.words])
             return texts
 
+        def predict(group: list[list[Text]]) -> Iterator[Result]:
+            if (tagger := self._tagger) and tagger.tokenizer is self.tokenizer:
+                return cast(Tagging, task).results(group, tagger([text.words for (text,) in group]))
+            return task.predict(group, run)
+
         groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
-        return (result for group in groups for result in task.predict(group, run))
+        return (result for group in groups for result in predict(group))
 
 
 def task_name_of(model: Any) -> str:
+    """Of a head, or of a `Predictor`'s."""
+    if isinstance(model, Predictor):
+        return model._task_name
     head = head_of(model)
     if head is None or not head.tasks:
         raise ElmoError(f"The model is an {type(model).__name__}, with no task head. `elmo train` trains one.")
@@ -118,5 +146,5 @@ def task_name_of(model: Any) -> str:
 
 def task_and_runner(predictor: Predictor) -> tuple[Task[Any], Runner]:
     """Made anew for each use, since the model's owner may have changed its labels."""
-    task = task_named(predictor._task_name)(predictor.model.config, predictor.tokenizer)
-    return task, Runner(predictor.model if predictor._copy is None else predictor._copy, predictor._backend)
+    task = task_named(predictor._task_name)(predictor._model.config, predictor.tokenizer)
+    return task, Runner(predictor._model if predictor._copy is None else predictor._copy, predictor._backend)

@@ -15,6 +15,11 @@ _BATCH_POSITIONS = 4096  # with padding
 _LABELS = ("labels", "all_predicates", "start_positions", "end_positions")  # a loss is not wanted here
 
 
+def check_numbers(*outputs: torch.Tensor) -> None:
+    if any(output.isnan().any() for output in outputs):
+        raise ElmoError("The model gives NaN. Its weights are damaged, or its training diverged.")
+
+
 class Runner:
     """Batches the rows by length, and gives the outputs back in their order."""
 
@@ -28,22 +33,19 @@ class Runner:
         """
         device = self.model.device
 
-        @torch.no_grad()  # here, as it holds for one thread only
         def run(batch: list[int]) -> list[np.ndarray]:
             inputs = collate([{key: value for key, value in rows[i].items() if key not in _LABELS} for i in batch])
             output = self.model(**{key: value.to(device) for key, value in inputs.items()}, return_dict=True)
             values = tuple(output[field] for field in fields)
-            if any(value.isnan().any() for value in values):
-                raise ElmoError("The model gives NaN. Its weights are damaged, or its training diverged.")
+            check_numbers(*values)
             if shrink is not None:
                 values = shrink(values) if len(fields) > 1 else (shrink(values[0]),)
             return [value.cpu().numpy() for value in values]
 
         columns: list[list[Any]] = [[None] * len(rows) for _ in fields]
-        batches = self._batches(rows)
-        with evaluating(self.model), self._backend.running(device) as map_batches:
-            for batch, arrays in zip(batches, map_batches(run, batches), strict=True):
-                for column, array in zip(columns, arrays, strict=True):
+        with torch.no_grad(), evaluating(self.model), self._backend.running(device):
+            for batch in self._batches(rows):
+                for column, array in zip(columns, run(batch), strict=True):
                     for i, values in zip(batch, array, strict=True):
                         column[i] = values
         return tuple(columns) if len(fields) > 1 else columns[0]
@@ -52,7 +54,7 @@ class Runner:
         """The rows' numbers, longest first."""
         order, batches, start = sorted(range(len(rows)), key=lambda i: -len(rows[i]["input_ids"])), [], 0
         while start < len(order):
-            size = max(1, _BATCH_POSITIONS // self._backend.batches_at_once // len(rows[order[start]]["input_ids"]))
+            size = max(1, _BATCH_POSITIONS // len(rows[order[start]]["input_ids"]))
             batches.append(order[start : start + size])
             start += size
         return batches

@@ -19,7 +19,8 @@ The files:
     The mix    embedding_block, scalar_mix, word_vectors, layer_cache, learning_rate
     Heads      modeling_language, modeling_tagging (crf), modeling_classification (bcn, esim), modeling_answering,
                modeling_roles, modeling_coreference (spans); they share task_rnn and attention
-    Speed      linear chooses the library for each matrix multiplication, and private_torch has every private call
+    Speed      kernel_seam finds the package's compiled kernel, linear chooses what runs each matrix multiplication,
+               and private_torch has every private call
     Devices    replicas is for nn.DataParallel, and loss_shares for any batch that several devices share
     Saving     carried_code keeps users' files from being lost under these
 """

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import initialization as init
 
+from .kernel_seam import kernel_for
 from .modeling_bilm import IGNORED
 
 _FORBIDDEN = -1e6  # finite, so that gradients are
@@ -56,7 +58,7 @@ class Crf(nn.Module):
 
     def __init__(self, tags: Sequence[str], *, learned: bool = True) -> None:
         super().__init__()
-        self.tags, self.legal = list(tags), legal_moves(tags)
+        self.tags, self.legal = list(tags), np.array(legal_moves(tags))
         self.transitions = nn.Parameter(torch.zeros(len(tags) + 1, len(tags) + 1)) if learned else None
 
     def reset_parameters(self) -> None:
@@ -65,9 +67,11 @@ class Crf(nn.Module):
 
     def moves(self, device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
         """The scores of starting with a tag, of going from one to the next, and of ending with one."""
+        return _split_moves(self._move_scores(device))
+
+    def _move_scores(self, device: torch.device) -> Tensor:
         legal = torch.tensor(self.legal, device=device)
-        scores = torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), _FORBIDDEN)
-        return _split_moves(scores)
+        return torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), _FORBIDDEN)
 
     def forward(self, scores: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
@@ -95,8 +99,12 @@ class Crf(nn.Module):
     @torch.no_grad()
     def max_marginals(self, scores: Tensor, mask: Tensor) -> Tensor:
         """For each word and tag, the best sequence through it, less the best of all. The argmax is Viterbi's path."""
-        start, moves, end = self.moves(scores.device)
-        steps = scores.float().unbind(1)
+        scores, all_moves = scores.float(), self._move_scores(scores.device)
+        if kernel := kernel_for(scores, all_moves):
+            return kernel.max_marginals(scores, mask.sum(1), all_moves, _MARGIN)
+
+        start, moves, end = _split_moves(all_moves)
+        steps = scores.unbind(1)
         after = [end.expand_as(steps[0])]
         for t in range(len(steps) - 1, 0, -1):
             after.append(torch.where(mask[:, t, None], (moves + (steps[t] + after[-1])[:, None]).amax(2), end))

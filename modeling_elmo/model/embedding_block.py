@@ -15,7 +15,7 @@ from .model_inputs import checked_mask
 from .modeling_bilm import ElmoModel, ElmoPreTrainedModel, wants_hidden_states
 from .packing import pad
 from .scalar_mix import ScalarMix
-from .token_encoder import CharacterCnn, distinct_rows, longest_first
+from .token_encoder import CharacterCnn, distinct_rows
 from .word_ids import BOS_ID, EOS_ID
 from .word_vectors import WordVectors
 
@@ -194,8 +194,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
             if char_ids is None:
                 raise ValueError("This model has a character CNN, but got no char_ids. Call it as model(**batch).")
             distinct, index = distinct_rows(char_ids[mask].long())
-            lengths, order = longest_first(distinct)
-            features.append(self.char_cnn(distinct[order], lengths.tolist()).index_select(0, order.argsort()[index]))
+            features.append(self.char_cnn(distinct).index_select(0, index))
         return features
 
 

@@ -65,39 +65,43 @@ class Encoder(nn.Module):
             dropout_masks: (L, 2, N, P) factors for each LSTM's input.
         """
         packing = Packing(lengths, words.device)
-        index = index.expand(2, -1)
-        state = self._check(state, len(lengths))
-        start_hidden, start_cell = (part.expand(-1, -1, len(lengths), -1) for part in state)
+        index, rows = index.expand(2, -1), lengths.shape[0]
+        # A state for each LSTM, layer after layer, with its rows in the packing's order.
+        parts = (part.expand(-1, -1, rows, -1).index_select(2, packing.order) for part in self._check(state, rows))
+        starts = list(zip(*(part.flatten(0, 1).unbind() for part in parts), strict=True))
+        slots = packing.slots.unbind()
 
-        layers = [torch.cat([words.index_select(0, text) for text in index], dim=1)]
+        layers = [words.index_select(0, index.T.flatten()).view(-1, 2 * words.shape[1])]
         # These lists have an item for each direction. The first LSTMs get distinct words, so that they apply their
         # input weights to each only once.
         inputs = [words, words]
-        picks: list[Tensor | None] = list(index.gather(1, packing.tokens))
+        picks: list[Tensor | None] = list(index.gather(1, packing.tokens).unbind())
         hiddens, cells = [], []
         for depth, pair in enumerate(zip(self.forward_layers, self.backward_layers, strict=True)):
             if dropout_masks is not None:  # each use of a word has its own mask
                 masks = map(gather_rows, dropout_masks[depth], packing.tokens)
                 inputs = [x * mask.to(x.dtype) for x, mask in zip(map(gather_rows, inputs, picks), masks, strict=True)]
                 picks = [None, None]
-            starts = list(zip(start_hidden[depth][:, packing.order], start_cell[depth][:, packing.order], strict=True))
-            results = run_side_by_side(pair, inputs, packing.batch_sizes, starts, picks)
+            results = run_side_by_side(pair, inputs, packing.batch_sizes, starts[2 * depth : 2 * depth + 2], picks)
             outputs, hidden, cell = map(list, zip(*results, strict=True))
             if depth > 0 and self.use_residual:
                 outputs = list(map(torch.add, outputs, inputs))  # the paper's residual connection
             inputs, picks = outputs, [None, None]
-            layers.append(torch.cat(list(map(gather_rows, outputs, packing.slots)), dim=1))
-            hiddens.append(torch.stack(hidden))
-            cells.append(torch.stack(cell))
-        return layers, ElmoState(torch.stack(hiddens)[:, :, packing.rank], torch.stack(cells)[:, :, packing.rank])
+            layers.append(torch.cat(list(map(gather_rows, outputs, slots)), dim=1))
+            hiddens += hidden
+            cells += cell
+        last = (torch.stack(part).index_select(1, packing.rank) for part in (hiddens, cells))
+        return layers, ElmoState(*(part.view(len(part) // 2, 2, *part.shape[1:]) for part in last))
 
     def _check(self, state: ElmoState | None, sentences: int) -> ElmoState:
-        start = ElmoState(self.start_hidden[:, :, None], self.start_cell[:, :, None])
-        for name, given, single in zip(start._fields, state or start, start, strict=True):
-            wanted = (*single.shape[:2], sentences, single.shape[3])
-            if given.shape not in (wanted, single.shape):
+        if state is None:
+            return ElmoState(self.start_hidden[:, :, None], self.start_cell[:, :, None])
+        for name, given, start in zip(ElmoState._fields, state, (self.start_hidden, self.start_cell), strict=True):
+            depth, directions, size = start.shape
+            wanted = (depth, directions, sentences, size)
+            if given.shape not in (wanted, (depth, directions, 1, size)):
                 raise ValueError(
                     f"state.{name} has shape {tuple(given.shape)}, but this model and batch need {wanted}. "
                     "A state continues the rows of the batch that it came from."
                 )
-        return state or start
+        return state

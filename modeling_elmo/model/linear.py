@@ -1,8 +1,7 @@
 """Matrix multiplication, which is where ELMo's time goes.
 
-On a CPU, torch multiplies float32 matrices with MKL, which on AMD processors runs at under half the rate of oneDNN.
-torch ships both, so large multiplications are sent to oneDNN here. On Intel processors MKL keeps those whose weight
-fits in the cache: it is the faster there, most of all for the few rows of one time step.
+On a CPU, float32 goes to the compiled kernel. Without that, and in bfloat16, large multiplications go to oneDNN: torch
+ships it, but by itself would use MKL, which on some AMD processors runs at under half the rate.
 """
 
 from collections.abc import Callable, Sequence
@@ -13,25 +12,20 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
-from .private_torch import has_hooks, is_intel_with_mkl, onednn_linear, onednn_multiplies, onednn_pack
+from .kernel_seam import current_kernel, kernel_for
+from .private_torch import has_hooks, onednn_linear, onednn_multiplies, onednn_pack
 
 Multiplication = Callable[[Tensor], Tensor]  # by a weight that is bound already
+Packed = Any  # what `pack` gives: a tensor, or the kernel's panels. `to_dense` undoes it.
 
 _LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
 _LEAST_WEIGHTS_TO_PACK = _LEAST_MULTIPLICATIONS // 4  # a packed weight always goes to oneDNN, even for a few rows
-_MOST_WEIGHTS_FOR_MKL = 1 << 20 if is_intel_with_mkl() else 0  # 4 MB, about what two cores' caches hold
 _MOST_EXACT_ROWS = 32  # up to here, spare rows would be a large share of the work
 _LEAST_ROW_STEP, _ROW_STEPS_PER_POWER = 8, 16
 
 
-def _suits_mkl(weight: Tensor) -> bool:
-    return weight.numel() <= _MOST_WEIGHTS_FOR_MKL and weight.is_cpu and weight.dtype == torch.float32
-
-
 def suits_onednn(weight: Tensor) -> bool:
-    if not weight.is_cpu or _suits_mkl(weight):
-        return False
-    return bool(torch.backends.mkldnn.enabled) and onednn_multiplies(weight.dtype)
+    return weight.is_cpu and bool(torch.backends.mkldnn.enabled) and onednn_multiplies(weight.dtype)
 
 
 def round_up_rows(rows: int) -> int:
@@ -46,14 +40,18 @@ def round_up_rows(rows: int) -> int:
     return (rows + step - 1) // step * step
 
 
-def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def multiply(inputs: Tensor, weight: Tensor | Packed, bias: Tensor | None = None) -> Tensor:
     """inputs · weightᵀ + bias, where no gradient is needed.
 
     The inputs are (rows, in) for a weight of (out, in); or (rows, S, in) for a stack of S weights and biases.
     """
+    if not isinstance(weight, Tensor):
+        return current_kernel().multiply(inputs, weight, bias)
     if weight.dim() == 3:
         products = torch.bmm(inputs.transpose(0, 1), weight.mT).transpose(0, 1)
         return products if bias is None else products.add_(bias)
+    if not weight.is_mkldnn and (kernel := kernel_for(inputs, weight)):
+        return kernel.multiply(inputs, weight, bias)
     rows = inputs.shape[0]
     is_large = rows * weight.numel() >= _LEAST_MULTIPLICATIONS
     if not (weight.is_mkldnn or (is_large and suits_onednn(weight))):
@@ -63,12 +61,12 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     return onednn_linear(inputs, weight, bias)
 
 
-def pack(weight: Tensor) -> Tensor:
+def pack(weight: Tensor) -> Packed:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
     if weight.dim() == 3 or not weight.is_cpu:
         return weight
-    if _suits_mkl(weight):
-        return weight.T.contiguous().T
+    if kernel := kernel_for(weight):
+        return kernel.pack(weight)
     if weight.numel() >= _LEAST_WEIGHTS_TO_PACK and suits_onednn(weight):
         return onednn_pack(weight)
     return weight.contiguous()
@@ -103,9 +101,10 @@ class _Multiply(torch.autograd.Function):
         return multiply(inputs, weight, bias)
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
+        if torch.is_grad_enabled():  # the gradient is itself to be differentiated
+            return grad @ weight, grad.T @ inputs, grad.sum(0) if ctx.needs_input_grad[2] else None
         grad = grad.contiguous()
         for_inputs, for_weight, for_bias = ctx.needs_input_grad
         return (
@@ -117,7 +116,7 @@ class _Multiply(torch.autograd.Function):
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster library."""
-    if inputs.dim() != 2 or torch.compiler.is_compiling() or not suits_onednn(weight):
+    if inputs.dim() != 2 or torch.compiler.is_compiling() or not (kernel_for(inputs, weight) or suits_onednn(weight)):
         return F.linear(inputs, weight, bias)
     if torch.is_autocast_enabled("cpu"):
         dtype = compute_dtype(weight)

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from .linear import Linear, Multiplication, compute_dtype, multiply, pack, weight_and_bias
+from .kernel_seam import kernel_for
+from .linear import Linear, Multiplication, compute_dtype, multiply, weight_and_bias
 from .packing import gather_rows
 from .private_torch import PRIVATE_CALL_ERRORS, has_hooks
 from .recurrence import Clips, Recurrence, run_plain_steps, run_steps
@@ -21,11 +22,6 @@ Result = tuple[Tensor, Tensor, Tensor]  # every slot's output, and the last stat
 
 NO_CLIPS = Clips(None, None)
 _MOST_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words: 256 MB
-
-# Packing a weight costs a copy of it at every call. That is repaid by enough steps, and for a weight of middle size:
-# a smaller one is fast as it is, and a larger one is slow to copy.
-_LEAST_STEPS_TO_PACK = 8
-_WEIGHTS_TO_PACK = range(1 << 18, (1 << 21) + 1)
 
 
 class Lstm(nn.Module):
@@ -57,6 +53,8 @@ class Lstm(nn.Module):
         """
         hidden, cell = self._start(inputs, batch_sizes, state)
         use_cudnn, is_watched = self._suits_cudnn(inputs), self._is_watched()
+        if not is_watched and (results := _run_compiled([self], [inputs], batch_sizes, [(hidden, cell)], [index])):
+            return results[0]
         if not batch_sizes or not (use_cudnn or is_watched or _needs_gradient([self], [inputs, hidden, cell])):
             return self._infer(inputs, batch_sizes, hidden, cell, index)
         if is_watched:
@@ -72,6 +70,8 @@ class Lstm(nn.Module):
             rows = batch_sizes[0] if batch_sizes else 0
             state = inputs.new_zeros(rows, self.output_size), inputs.new_zeros(rows, self.cell_size)
         dtype = compute_dtype(inputs)
+        if dtype == state[0].dtype == state[1].dtype == torch.float32:
+            return state
         return state[0].to(dtype), state[1].to(torch.promote_types(dtype, torch.float32))
 
     def _suits_cudnn(self, inputs: Tensor) -> bool:
@@ -82,7 +82,7 @@ class Lstm(nn.Module):
     def _is_watched(self) -> bool:
         return any(map(has_hooks, self.children()))  # pruning works by a hook too
 
-    def _checkpointed(self, run: Callable[..., Result]) -> Callable[..., Result]:
+    def _checkpointed(self, run: Callable[..., Any]) -> Callable[..., Any]:
         return partial(checkpoint, run, use_reentrant=False) if self.gradient_checkpointing and self.training else run
 
     def _weights(self, like: Tensor, dtype: torch.dtype) -> list[Any]:
@@ -97,8 +97,8 @@ class Lstm(nn.Module):
         self, inputs: Tensor, batch_sizes: list[int], hidden: Tensor, cell: Tensor, index: Tensor | None
     ) -> Result:
         from_input = self._input_sums(inputs.to(hidden.dtype), index)
-        from_hidden = _bind(self.from_hidden, hidden.dtype, batch_sizes)
-        project = None if self.projection is None else _bind(self.projection, hidden.dtype, batch_sizes)
+        from_hidden = _bind(self.from_hidden, hidden.dtype)
+        project = None if self.projection is None else _bind(self.projection, hidden.dtype)
         return run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, self.clips)
 
     def _input_sums(self, inputs: Tensor, index: Tensor | None) -> Callable[[slice], Tensor]:
@@ -156,14 +156,65 @@ def run_side_by_side(
 ) -> list[Result]:
     """What each of a layer's directions gives, when it is called with its own arguments.
 
-    Launching a step's kernels takes a GPU longer than running them. So there the LSTMs are stacked, and share them.
+    The compiled kernel gives each its own threads. On a GPU they are stacked.
     """
     first = lstms[0]
-    if inputs[0].is_cpu or not batch_sizes or any(map(_must_be_called, lstms)) or first._suits_cudnn(inputs[0]):
-        calls = zip(lstms, inputs, states, indexes, strict=True)
-        return [lstm(vectors, batch_sizes, state, index) for lstm, vectors, state, index in calls]
+    if batch_sizes and not any(map(_must_be_called, lstms)):
+        starts = [first._start(inputs[0], batch_sizes, state) for state in states]
+        if results := _run_compiled(lstms, inputs, batch_sizes, starts, indexes):
+            return results
+        if not (inputs[0].is_cpu or first._suits_cudnn(inputs[0])):
+            return _run_stacked(lstms, inputs, batch_sizes, starts, indexes)
+    calls = zip(lstms, inputs, states, indexes, strict=True)
+    return [lstm(vectors, batch_sizes, state, index) for lstm, vectors, state, index in calls]
 
-    starts = [first._start(inputs[0], batch_sizes, state) for state in states]
+
+def _run_compiled(
+    lstms: Sequence[Lstm],
+    inputs: Sequence[Tensor],
+    batch_sizes: list[int],
+    starts: Sequence[State],
+    indexes: Sequence[Tensor | None],
+) -> list[Result] | None:
+    """None if the compiled kernel cannot run these LSTMs."""
+    tensors = [*inputs, *chain.from_iterable(starts)]
+    kernel, first = kernel_for(*tensors), lstms[0]
+    if not kernel or not batch_sizes:
+        return None
+    if _needs_gradient(lstms, tensors):
+        slots = map(gather_rows, inputs, indexes)
+        weights = [lstm._weights(inputs[0], torch.float32) for lstm in lstms]
+        directions = [(x, *start, *some) for x, start, some in zip(slots, starts, weights, strict=True)]
+        return first._checkpointed(kernel.train_lstms)(directions, batch_sizes, first.clips)
+
+    directions = []
+    for lstm, x, start in zip(lstms, inputs, starts, strict=True):
+        layers = lstm.from_input, lstm.from_hidden, lstm.projection
+        w, u, v = (None if layer is None else _readable_weight(layer, kernel) for layer in layers)
+        if w is None or u is None or (v is None and lstm.projection is not None):
+            return None
+        directions.append((x, *start, w, lstm.from_input.bias, u, v))
+    return kernel.infer_lstms(directions, batch_sizes, first.clips, indexes)
+
+
+def _readable_weight(layer: nn.Module, kernel: Any) -> Any:
+    """What the kernel may read in place of calling a layer: its weight, or the panels of a back end's. Else None."""
+    if type(layer) is Linear:
+        weight = layer.weight
+        return weight if kernel_for(weight) else None
+    packed = getattr(layer, "packed", None)
+    return packed if kernel.is_packed(packed) else None
+
+
+def _run_stacked(
+    lstms: Sequence[Lstm],
+    inputs: Sequence[Tensor],
+    batch_sizes: list[int],
+    starts: Sequence[State],
+    indexes: Sequence[Tensor | None],
+) -> list[Result]:
+    """Launching a step's kernels takes a GPU longer than running them. Stacked LSTMs share them."""
+    first = lstms[0]
     hidden, cell = (torch.stack(parts, dim=1) for parts in zip(*starts, strict=True))
     inputs = [vectors.to(hidden.dtype) for vectors in inputs]
     weights = zip(*(lstm._weights(inputs[0], hidden.dtype) for lstm in lstms), strict=True)
@@ -192,12 +243,9 @@ def _needs_gradient(lstms: Sequence[Lstm], tensors: Sequence[Tensor]) -> bool:
     return torch.is_grad_enabled() and any(source.requires_grad for source in sources)
 
 
-def _bind(layer: nn.Module, dtype: torch.dtype, batch_sizes: list[int] | None = None) -> Multiplication:
-    """A layer as a function for the time loop, with its weight cast once, and packed if many steps repay that."""
+def _bind(layer: nn.Module, dtype: torch.dtype) -> Multiplication:
+    """A layer as a function for the time loop, with its weight cast once."""
     if type(layer) is not Linear:
         return layer
     weight, bias = layer.weight.to(dtype), None if layer.bias is None else layer.bias.to(dtype)
-    has_many_steps = batch_sizes and len(batch_sizes) >= _LEAST_STEPS_TO_PACK and batch_sizes[0] > 1
-    if has_many_steps and weight.numel() in _WEIGHTS_TO_PACK:
-        weight = pack(weight)
     return partial(multiply, weight=weight, bias=bias)

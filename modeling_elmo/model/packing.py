@@ -1,5 +1,6 @@
 """The order in which an LSTM reads a batch of sentences, with no padding in it."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -17,20 +18,21 @@ class Packing:
     """
 
     def __init__(self, lengths: Tensor, device: torch.device) -> None:
-        lengths = lengths.cpu()
-        order = lengths.argsort(descending=True, stable=True)
+        sizes = np.array(lengths.tolist(), dtype=np.int64)  # NumPy is quicker than torch for such small steps
+        order = (-sizes).argsort(kind="stable")
         rank = order.argsort()
-        batch_sizes = len(lengths) - lengths.bincount().cumsum(0)[:-1]
+        batch_sizes = len(sizes) - np.bincount(sizes).cumsum()[:-1]
+        first_slots, ends = batch_sizes.cumsum() - batch_sizes, sizes.cumsum()
 
-        sentence = torch.repeat_interleave(lengths)
-        everything = torch.arange(len(sentence))
-        step = everything - (lengths.cumsum(0) - lengths)[sentence]
-        steps = torch.stack([step, lengths[sentence] - 1 - step])
-        slots = (batch_sizes.cumsum(0) - batch_sizes)[steps] + rank[sentence]
-        tokens = torch.empty_like(slots).scatter_(1, slots, everything.expand(2, -1))
+        everything = np.arange(sizes.sum())
+        steps = np.array([everything - (ends - sizes).repeat(sizes), (ends - 1).repeat(sizes) - everything])
+        slots = first_slots[steps] + rank.repeat(sizes)
+        tokens = np.empty_like(slots)
+        tokens[0, slots[0]] = tokens[1, slots[1]] = everything
 
         self.batch_sizes: list[int] = batch_sizes.tolist()
-        self.order, self.rank, self.tokens, self.slots = (t.to(device) for t in (order, rank, tokens, slots))
+        arrays = order, rank, tokens, slots
+        self.order, self.rank, self.tokens, self.slots = (torch.from_numpy(array).to(device) for array in arrays)
 
 
 def gather_rows(values: Tensor, index: Tensor | None) -> Tensor:

@@ -7,6 +7,7 @@ must get slower, and not stop. Nothing here is called on import.
 import platform
 from collections.abc import Callable
 from functools import cache, wraps
+from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 import torch
@@ -20,6 +21,7 @@ PRIVATE_CALL_ERRORS = (AssertionError, AttributeError, LookupError, RuntimeError
 
 _PACKED_FOR_ROWS = 64  # the number of input rows for which oneDNN chooses a weight's layout
 _HOOK_KINDS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_OWN_HOOKS, _GLOBAL_HOOKS = attrgetter(*_HOOK_KINDS), attrgetter(*(f"_global{kind}" for kind in _HOOK_KINDS))
 
 
 def _or_else(public: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -63,11 +65,6 @@ def onednn_pack(weight: Tensor) -> Tensor:
     return torch.ops.mkldnn._reorder_linear_weight(weight.detach().contiguous(), _PACKED_FOR_ROWS)
 
 
-@_or_else(lambda: False)
-def is_intel_with_mkl() -> bool:
-    return torch.backends.mkl.is_available() and "Intel" in torch.cpu.get_capabilities()["cpu_name"]
-
-
 @_or_else(lambda grad, result, out: out.copy_(grad * result * (1 - result)))
 def sigmoid_backward(grad: Tensor, result: Tensor, out: Tensor) -> Tensor:
     """Write into `out` the gradient of a sigmoid's input, from its result and the gradient of that."""
@@ -94,11 +91,16 @@ def version_of(tensor: Tensor) -> object:
 @_or_else(lambda module: True)
 def has_hooks(module: nn.Module) -> bool:
     """Whether the module must really be called, for a hook to see it. If torch won't say, it must."""
-    everywhere = torch.nn.modules.module
-    return any(getattr(module, kind) or getattr(everywhere, f"_global{kind}") for kind in _HOOK_KINDS)
+    return any(_OWN_HOOKS(module)) or any(_GLOBAL_HOOKS(torch.nn.modules.module))
 
 
 @_or_else(lambda: False)
 def is_being_traced() -> bool:
     """By `torch.export`, or by `torch.jit`, which is on its way out."""
     return torch.compiler.is_exporting() or torch.jit.is_tracing()
+
+
+@_or_else(lambda: False)
+def is_being_transformed() -> bool:
+    """By `torch.func`, whose tensors look plain but have no memory of their own."""
+    return torch._C._are_functorch_transforms_active()

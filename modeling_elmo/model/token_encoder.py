@@ -11,6 +11,7 @@ from transformers import initialization as init
 
 from .characters import FILLER
 from .configuration_elmo import ElmoConfig
+from .kernel_seam import kernel_for
 from .linear import Linear, linear
 
 # How many filter responses, and how many words' highway inputs, are computed at once.
@@ -21,7 +22,7 @@ _WORDS_ELSEWHERE = 16384
 
 
 class CharacterCnn(nn.Module):
-    """Each filter's strongest response anywhere in a word, as one matrix multiplication over its windows."""
+    """Each filter's strongest response anywhere in a word."""
 
     def __init__(self, characters: int, size: int, filters: Sequence[Sequence[int]], activation: str = "relu") -> None:
         super().__init__()
@@ -29,8 +30,11 @@ class CharacterCnn(nn.Module):
         self.filters = nn.ParameterList(torch.empty(count, width, size) for width, count in filters)
         self.bias = nn.Parameter(torch.empty(sum(count for _, count in filters)))
         self.activation = torch.relu if activation == "relu" else torch.tanh
+        self.groups = [(width, count) for width, count in filters]
         self.widest = max(width for width, _ in filters)
-        self.fixed_kernel: nn.Module | None = None  # multiplies by `kernel()`, in a copy whose weights never change
+        # These multiply by `kernel()` and by `terms()`, in a copy whose weights never change.
+        self.fixed_kernel: nn.Module | None = None
+        self.fixed_terms: nn.Module | None = None
 
     def reset_parameters(self) -> None:
         init.uniform_(self.embedding, -1, 1)
@@ -48,8 +52,25 @@ class CharacterCnn(nn.Module):
         padded = [F.pad(filters, (0, 0, 0, self.widest - filters.shape[1])) for filters in self.filters]
         return torch.cat(padded).flatten(1)
 
-    def forward(self, char_ids: Tensor, lengths: list[int]) -> Tensor:
-        """(U, F) from (U, width) ids, whose words come longest first and have these lengths without filler."""
+    def terms(self) -> Tensor:
+        """A row of E weights for each place in each filter: width after width, and then place after place."""
+        return torch.cat([filters.transpose(0, 1).flatten(0, 1) for filters in self.filters])
+
+    def forward(self, char_ids: Tensor) -> Tensor:
+        """(U, F) from (U, width) ids."""
+        if len(char_ids) and (compiled := kernel_for(self.embedding)):
+            terms_of = self.fixed_terms or partial(linear, weight=self.terms())
+            features = compiled.strongest_responses(char_ids, self.embedding, terms_of, self.groups)
+        else:
+            lengths, order = _longest_first(char_ids)
+            features = self._multiply_windows(char_ids[order], lengths.tolist()).index_select(0, order.argsort())
+        return self.activation(features + self.bias.to(features.dtype))  # both commute with the maximum
+
+    def _multiply_windows(self, char_ids: Tensor, lengths: list[int]) -> Tensor:
+        """The strongest responses in torch, by one matrix multiplication over the windows of many words.
+
+        The words come longest first, and have these lengths without filler.
+        """
         convolve = self.fixed_kernel or partial(linear, weight=self.kernel())
         width, dtype = char_ids.shape[1], self.embedding.dtype
         char_ids = F.pad(char_ids, (0, self.widest - 1))
@@ -68,8 +89,7 @@ class CharacterCnn(nn.Module):
                 responses = responses.masked_fill(self._overhangs(windows, width), -torch.inf)
             pooled.append(responses.amax(1))
             start += len(ids)
-        features = torch.cat(pooled) if pooled else self.bias.new_zeros(0, len(self.bias))
-        return self.activation(features + self.bias.to(features.dtype))  # both commute with the maximum
+        return torch.cat(pooled) if pooled else self.bias.new_zeros(0, len(self.bias))
 
     def _overhangs(self, windows: int, width: int) -> Tensor:
         """(windows, F): where a filter would reach past the end of the row."""
@@ -113,26 +133,24 @@ class TokenEncoder(nn.Module):
     def forward(self, char_ids: Tensor | None, word_ids: Tensor | None) -> Tensor:
         """(U, P) from (U, width) char ids and (U,) word ids, of which the unused may be None. U is at least 1."""
         if self.cnn is None or char_ids is None:
-            return self._encode(None, word_ids, [])
-        lengths, order = longest_first(char_ids)
+            return self._encode(None, word_ids)
         encode = self._encode
         if self.gradient_checkpointing and self.training:
             encode = partial(checkpoint, encode, use_reentrant=False)
         most = _WORDS.get(char_ids.device.type, _WORDS_ELSEWHERE)
-        pieces = [
-            encode(char_ids[words], None if word_ids is None else word_ids[words], sizes.tolist())
-            for words, sizes in zip(order.split(most), lengths.cpu().split(most), strict=True)
-        ]
-        return torch.cat(pieces).index_select(0, order.argsort())
+        if len(char_ids) <= most:
+            return encode(char_ids, word_ids)
+        pieces = (slice(start, start + most) for start in range(0, len(char_ids), most))
+        return torch.cat([encode(char_ids[words], None if word_ids is None else word_ids[words]) for words in pieces])
 
-    def _encode(self, char_ids: Tensor | None, word_ids: Tensor | None, lengths: list[int]) -> Tensor:
+    def _encode(self, char_ids: Tensor | None, word_ids: Tensor | None) -> Tensor:
         features = [] if self.word_embedding is None else [self.word_embedding(word_ids)]
         if self.cnn is not None:
-            features.append(self.highways(self.cnn(char_ids, lengths)))
+            features.append(self.highways(self.cnn(char_ids)))
         return self.projection(features[0] if len(features) == 1 else torch.cat(features, dim=1))
 
 
-def longest_first(char_ids: Tensor) -> tuple[Tensor, Tensor]:
+def _longest_first(char_ids: Tensor) -> tuple[Tensor, Tensor]:
     """The words' lengths without filler, in falling order, and the words in that order."""
     positions = torch.arange(1, char_ids.shape[1] + 1, device=char_ids.device)
     return ((char_ids != FILLER) * positions).amax(1).sort(descending=True)

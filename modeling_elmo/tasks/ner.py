@@ -116,8 +116,13 @@ class Tagging(WordTagging):
 
     def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
         rows = encode_rows(self.tokenizer, [[text.words] for (text,) in inputs])
-        for (text,), ids in zip(inputs, run(rows, "logits", shrink=self.shrink), strict=True):
-            yield tagging_result(text, self.tags_of(ids, text.words), self._has_entities)
+        return self.results(inputs, (ids[1:] for ids in run(rows, "logits", shrink=self.shrink)))
+
+    def results(self, inputs: list[list[Text]], tag_ids: Iterable[Any]) -> Iterator[Result]:
+        """From each text's tag ids, which begin at its first word."""
+        for (text,), ids in zip(inputs, tag_ids, strict=True):
+            tags = [self.label_names[number] for number in ids[: len(text.words)].tolist()]
+            yield tagging_result(text, tags, self._has_entities)
 
 
 def _tag_of_each_word(sentences: Sequence[Sequence[str]]) -> Marks:

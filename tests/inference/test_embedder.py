@@ -1,6 +1,5 @@
 import itertools
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
@@ -12,7 +11,6 @@ from running import SENTENCES, assert_close, layers_of, sentences
 from transformers import AutoModel
 
 from modeling_elmo import ElmoConfig, ElmoError, ElmoModel, Embedder
-from modeling_elmo.backends import int8
 from modeling_elmo.backends.word_cache import WordCache
 from modeling_elmo.inference import embedder as embedder_module
 
@@ -50,7 +48,7 @@ def test_each_choice_of_layers_and_pooling(embedder, expected, layers, pick):
 @given(calls=st.lists(st.lists(sentences, max_size=5), max_size=3), budget=st.integers(1, 20))
 def test_batching_and_a_crowded_cache_change_nothing(model, tokenizer, calls, budget):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(embedder_module, "_CACHE_WORDS", 4)
+        patch.setattr("modeling_elmo.inference.word_reader._CACHE_WORDS", 4)
         patch.setattr(embedder_module, "_READ_AHEAD_WORDS", 2 * budget)
         patch.setitem(embedder_module._BATCH_WORDS, "cpu", budget)
         embedder = Embedder(model, tokenizer)
@@ -96,13 +94,8 @@ def test_a_line_longer_than_any_batch_is_exact(embedder, allenai_dir, monkeypatc
     assert_close(embedder.embed([["a"], words, ["b"]], "all")[1], PlainElmo(allenai_dir)(words)[:, 1:-1], 1e-4)
 
 
-@pytest.mark.parametrize(
-    ("precision", "vnni"), [("float32", None), ("bfloat16", None), ("float16", None), ("int8", False), ("int8", True)]
-)
-def test_precisions_at_a_real_size(precision, vnni, tokenizer, monkeypatch):
-    if vnni and not int8.has_vnni():
-        pytest.skip("needs VNNI")
-    monkeypatch.setattr(int8, "has_vnni", lambda: vnni)
+@pytest.mark.parametrize("precision", ["float32", "bfloat16", "float16", "int8"])
+def test_precisions_at_a_real_size(precision, tokenizer):
     torch.manual_seed(0)
     model, threads = ElmoModel(ElmoConfig.from_preset("small")), torch.get_num_threads()
     exact = torch.cat([x[:, 1:-1] for x in layers_of(model, tokenizer, SENTENCES * 3)], dim=1)
@@ -112,21 +105,9 @@ def test_precisions_at_a_real_size(precision, vnni, tokenizer, monkeypatch):
     assert torch.get_num_threads() == threads
 
 
-def test_int8_batches_that_run_at_once_equal_those_that_take_turns(model, tokenizer, monkeypatch, request):
-    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
-    monkeypatch.setitem(embedder_module._BATCH_WORDS, "cpu", 16)
-    results = []
-    for threads in (1, 2):
-        torch.set_num_threads(threads)
-        results.append(Embedder(model, tokenizer, device="cpu", precision="int8").embed(SENTENCES * 8, "all"))
-        assert torch.get_num_threads() == threads
-    assert_close(*results, 1e-6)
-
-
-def test_int8_without_its_extra_says_how_to_install_it(model, tokenizer, monkeypatch):
+def test_int8_needs_no_other_library(model, tokenizer, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(ElmoError, match=r"pip install .*\[int8\]"):
-        Embedder(model, tokenizer, device="cpu", precision="int8")
+    assert Embedder(model, tokenizer, device="cpu", precision="int8").embed([["a", "b"]])[0].shape[0] == 2
 
 
 def test_wrong_arguments_are_not_read_as_something_else(embedder, model_dir):

@@ -77,12 +77,6 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(params=[0, 1 << 20], ids=["as on AMD", "as on Intel"])
-def either_library(request, monkeypatch):
-    monkeypatch.setattr(linear, "_MOST_WEIGHTS_FOR_MKL", request.param)
-
-
-@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(
     ("cells", "projection", "clips", "dtype", "tolerance"),
     [
@@ -137,7 +131,6 @@ def test_an_adapter_round_a_layer_takes_effect_and_gets_gradients():
         assert_all_close(run_packed(layer, *inputs), expected[:3])
 
 
-@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize(("rows", "inputs", "outputs"), [(3, 8, 4), (40, 256, 512), (900, 16, 512)])
 def test_linear_equals_torchs(rows, inputs, outputs):
     sources = [torch.randn(shape, requires_grad=True) for shape in [(rows, inputs), (outputs, inputs), (outputs,)]]
@@ -155,7 +148,7 @@ def test_trimmed_windows_equal_full_convolutions():
         letters = cnn.embedding[ids].transpose(1, 2)
         pooled = torch.cat([F.conv1d(letters, filters.transpose(1, 2)).amax(2) for filters in cnn.filters], dim=1)
         expected = with_gradients([(pooled + cnn.bias).relu()], list(cnn.parameters()))
-        actual = with_gradients([cnn(ids, [min(len(word) + 2, 50) for word in some])], list(cnn.parameters()))
+        actual = with_gradients([cnn(ids)], list(cnn.parameters()))
         assert_all_close(actual, expected, 1e-10)
 
 

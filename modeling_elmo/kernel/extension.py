@@ -1,0 +1,13 @@
+"""The C extension, which an installation without a compiler lacks."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import torch  # noqa: F401 (loaded first, so that its copy of OpenMP is the one that the extension uses)
+
+if TYPE_CHECKING or find_spec(f"{__package__}._compiled"):
+    from . import _compiled as compiled
+else:
+    compiled = None
+
+__all__ = ["compiled"]
