@@ -53,6 +53,7 @@ WORKS = (
     Work("`AutoModel`, small, sorted batches of 16", "small", "model", every=4, batch_size=16),
     Work("Forward and backward, small, sorted batches of 32", "small", "train", every=8, batch_size=32),
     Work("`elmo pretrain`, mini's recipe", "mini", "pretrain"),
+    Work("`elmo pretrain`, mini's recipe, bfloat16", "mini", "pretrain", precision="bfloat16"),
     Work("Tagger, corpus, one thread", "tagger", "tag", every=2, threads=1),
     Work("Tagger, one sentence a call, one thread", "tagger", "tag", every=16, singly=True, threads=1),
 )
@@ -107,11 +108,13 @@ def race(work: Work, sides: dict[str, Side], sentences: Sentences, folder: Path,
     order |= {"model": str(make_model(work.model, folder, args)), "threads": work.threads or torch.get_num_threads()}
     order |= {"sentences": sentences, "steps": _PRETRAINING_STEPS // (_QUICK_SHARE if args.quick else 1)}
     is_tagger = work.task == "tag"
+    if work.precision == "bfloat16":
+        sides = sides | {"ours": sides["bfloat16"]}
     wanted = {
         "ours": args.turns,
         "release": args.turns,
         "spacy": args.turns if is_tagger else 0,
-        "torch": 0 if args.quick or work.precision == "int8" else args.turns,
+        "torch": 0 if args.quick or work.precision != "float32" else args.turns,
         "allennlp": 0 if is_tagger or work.task == "pretrain" or work.precision == "int8" else 1,
         "bert": 1 if is_tagger and not args.quick else 0,
     }
@@ -187,6 +190,8 @@ def start_sides(args: Any, stack: ExitStack, log: Path) -> dict[str, Side]:
     sides = {"ours": Side("elmo", stack, log)}
     if not args.quick:
         sides["torch"] = Side("elmo", stack, log, ELMO_KERNEL="off")
+    if args.text:
+        sides["bfloat16"] = Side("elmo", stack, log, ACCELERATE_MIXED_PRECISION="bf16")
     if args.release:
         if not Path(args.release, "modeling_elmo").is_dir():  # Python would quietly take the installed package
             sys.exit(f"{args.release} is no clone of modeling-elmo.")

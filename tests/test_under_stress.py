@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from kernel_settings import running_on
 from running import assert_close
 
 from modeling_elmo import ElmoError, Embedder, Scorer
@@ -49,6 +50,17 @@ def test_a_child_that_is_forked_while_a_thread_embeds_can_embed(model_dir):
     child.start()
     child.join(60)
     thread.join()
+    assert child.exitcode == 0
+
+
+def test_a_child_that_is_forked_after_the_threads_have_started_can_embed():
+    texts = ["Enough words for all the threads to share."] * 50
+    with running_on("", threads=2):
+        embedder = Embedder.from_pretrained(device="cpu")
+        embedder.embed(texts)
+        child = multiprocessing.get_context("fork").Process(target=embedder.embed, args=(texts,), daemon=True)
+        child.start()
+        child.join(60)
     assert child.exitcode == 0
 
 

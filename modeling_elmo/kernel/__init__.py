@@ -4,9 +4,12 @@ The C is in `c/`, whose `kernel.h` lists its files. It is built with the package
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from ..errors import ElmoError
+from .arrays import wants_bfloat16
 from .calls import Kernel, instruction_sets
 
 SETTING = "ELMO_KERNEL"
@@ -23,6 +26,21 @@ def chosen_kernel() -> Kernel | None:
         choices = f"this processor has {', '.join(kernels)}" if kernels else "the compiled kernel was not built"
         raise ElmoError(f"{SETTING} is {name!r}, but {choices}. Unset it, or set it to off.")
     return kernels.get(name)
+
+
+def kernel_has_bfloat16() -> bool:
+    kernel = chosen_kernel()
+    return kernel is not None and kernel.instruction_set.has_bfloat16
+
+
+@contextmanager
+def kernel_in_bfloat16(enabled: bool = True) -> Iterator[None]:
+    """Let the kernel round the factors of its multiplications, if it can. Sums and all tensors stay in float32."""
+    before = wants_bfloat16.set(enabled)
+    try:
+        yield
+    finally:
+        wants_bfloat16.reset(before)
 
 
 def describe_kernel() -> str:

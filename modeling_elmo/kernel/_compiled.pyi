@@ -5,11 +5,11 @@ from typing import TypeAlias
 
 from numpy import ndarray
 
-_Machine: TypeAlias = tuple[str, int]  # an instruction set, and a number of threads
+_Machine: TypeAlias = tuple[str, int, bool]  # an instruction set, a number of threads, and whether to use bfloat16
 _Weight: TypeAlias = ndarray | tuple[ndarray, ndarray]  # a matrix; or panels; or int8's panels and their scales
 _Directions: TypeAlias = tuple[Mapping[str, _Weight | None], ...]  # by the names of `Direction` in c/kernel.h
 
-def instruction_sets() -> list[tuple[str, int, int, int]]: ...
+def instruction_sets() -> list[tuple[str, int, int, int, bool]]: ...
 def multiply(
     machine: _Machine, inputs: ndarray, weight: _Weight, bias: ndarray | None, outputs: ndarray, /
 ) -> None: ...

@@ -1,6 +1,7 @@
 """What the C code is given: an instruction set, NumPy's views of tensors, and weights in panels."""
 
 import math
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +13,8 @@ from torch.nn import functional as F
 _LEAST_FOR_HUGE_PAGES = 1 << 20  # floats: the 4 MB from which NumPy asks for them
 _CACHE_LINE = 64  # bytes. A vector that crosses two is slower to read and to write.
 
+wants_bfloat16 = ContextVar("wants_bfloat16", default=False)
+
 
 class InstructionSet(NamedTuple):
     """As in c/kernel.h."""
@@ -20,10 +23,11 @@ class InstructionSet(NamedTuple):
     panel_width: int
     integers_per_lane: int
     weight_zero: int
+    has_bfloat16: bool
 
     @property
-    def machine(self) -> tuple[str, int]:
-        return self.name, torch.get_num_threads()
+    def machine(self) -> tuple[str, int, bool]:
+        return self.name, torch.get_num_threads(), wants_bfloat16.get()
 
 
 def view_of(tensor: Tensor) -> np.ndarray:
@@ -65,7 +69,7 @@ class Panels:
     @classmethod
     def of_integers(cls, integers: Tensor, scales: Tensor, instruction_set: InstructionSet) -> Self:
         """From (outputs, inputs) in int8, and what 1 stands for in each output's."""
-        _, width, per_lane, zero = instruction_set
+        _, width, per_lane, zero, _ = instruction_set
         in_lanes = F.pad(integers.short(), (0, -integers.shape[1] % per_lane)) + zero
         lanes = in_lanes.to(torch.uint8 if per_lane == 4 else torch.int16).contiguous().view(torch.int32)
         return cls(integers.shape, (array_of(_by_panel(lanes, width).mT), array_of(_by_panel(scales, width))))

@@ -6,6 +6,7 @@ out, nor on any random state that a checkpoint would have to save.
 """
 
 import math
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
+from ..kernel import kernel_has_bfloat16, kernel_in_bfloat16
 from ..model.encoder import ElmoState
 from ..model.modeling_language import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -40,6 +42,9 @@ class Learner:
         self.sampler = Sampler(counts, recipe.negatives)
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
         self.optimizers = _optimizers(model, recipe)
+        # Autocast would turn the compiled kernel off, so that does its own rounding where it can.
+        is_bfloat16_on_cpu = accelerator.mixed_precision == "bf16" and accelerator.device.type == "cpu"
+        self.kernel_rounds = is_bfloat16_on_cpu and kernel_has_bfloat16()
 
     def step(
         self,
@@ -62,7 +67,8 @@ class Learner:
         predictions = sum(len(words) + 1 for words in batch)  # in each direction
 
         loss = torch.zeros(1, device=self.accelerator.device)
-        signals.unless_signalled(lambda: self._back_propagate(batch, step, softmax, predictions, loss))
+        with kernel_in_bfloat16(self.kernel_rounds):
+            signals.unless_signalled(lambda: self._back_propagate(batch, step, softmax, predictions, loss))
         signalled = torch.full_like(loss, signals.received)
         trained = [weight for weight in self.model.elmo.parameters() if weight.requires_grad]
         self._sum_over_processes([*trained, softmax.weight, softmax.bias], [loss, signalled])
@@ -85,7 +91,7 @@ class Learner:
             generators = [self._generator(self.accelerator.device, step, row + 1) for row in rows]
             state = None
             for window in windows([batch[row] for row in rows], self.tokenizer, self.recipe.window):
-                with self.accelerator.autocast():
+                with nullcontext() if self.kernel_rounds else self.accelerator.autocast():
                     total, state = self._read(window, state, generators, softmax)
                 self.scaler.scale(total * (self.recipe.loss_scale / predictions)).backward()
                 loss += total.detach()

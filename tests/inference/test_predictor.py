@@ -1,13 +1,16 @@
 """Long and odd inputs. test_examples.py has each trained head's answers."""
 
+import copy
 import json
+import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import modeling_elmo as package
 from modeling_elmo import ElmoError, Predictor
-from modeling_elmo.tasks import Text, best_answer, passage_windows
+from modeling_elmo.tasks import Text, add_word_vectors, best_answer, passage_windows
 
 KINDS = ["TokenClassification", "SequenceClassification", "QuestionAnswering", "SemanticRoleLabeling", "Coreference"]
 
@@ -95,3 +98,50 @@ def test_no_command_prints_nan_as_json(command, elmo, trained_dir, tmp_path, mon
     (tmp_path / "in").write_text("A b.\n")
     flags = {"predict": "model in", "embed": "in - --model model", "weights": "model --json"}
     assert "diverged" in elmo(command, *flags.get(command, "in --model model --json").split(), fails=True)
+
+
+TAGS = dict(enumerate(["O", "B-X", "I-X", "B-Y", "I-Y"]))
+TEXTS = ["Ann met Bob in São Paulo.", "", "Go", "a b c d e f g h i j k l m n o p q r s t u v w x y z", "Ann met Ann."]
+
+
+def saved_tagger(model_dir, tokenizer, folder, **settings):
+    torch.manual_seed(0)
+    tagger = package.ElmoForTokenClassification.from_pretrained(model_dir, head_size=6, id2label=TAGS, **settings)
+    if tagger.config.word_vector_size:
+        tokenizer = copy.deepcopy(tokenizer)
+        add_word_vectors(tagger, tokenizer, map(str.split, TEXTS), min_count=1)
+    for name, weight in tagger.named_parameters():
+        if not name.startswith("elmo.") and "bias" not in name:
+            weight.data.normal_()
+    with torch.no_grad():  # so that no tag wins everywhere
+        logits = tagger.eval()(**tokenizer(TEXTS[3], return_tensors="pt"))
+        tagger.classifier.bias -= logits.logits[0, 1:-1].mean(0)
+    for part in (tagger, tokenizer):
+        part.save_pretrained(folder)
+    return tagger, tokenizer
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"tagger": "bilstm", "use_crf": True, "task_char_filters": 5, "word_vector_size": 3},
+        {"tagger": "bilstm", "elmo_at": "both", "mix_layer_norm": True},
+        {"tagger": "bilstm", "elmo_at": "output", "mix_layers": "top", "task_char_filters": 5},
+        {"tagger": "bilstm", "elmo_at": "none", "task_char_filters": 5},
+    ],
+)
+def test_a_loaded_tagger_gives_the_tags_of_the_model_itself(settings, model_dir, tokenizer, tmp_path):
+    expected = list(Predictor(*saved_tagger(model_dir, tokenizer, tmp_path, **settings)).stream(TEXTS))
+    assert len({tag for result in expected for tag in result["tags"]}) > 1
+    loaded = Predictor.from_pretrained(tmp_path)
+    assert list(loaded.stream(TEXTS)) == list(map(loaded, TEXTS)) == expected
+    assert list(pickle.loads(pickle.dumps(loaded)).stream(TEXTS)) == expected
+
+
+def test_a_change_to_a_loaded_predictors_model_takes_effect(model_dir, tokenizer, tmp_path):
+    saved_tagger(model_dir, tokenizer, tmp_path)
+    loaded = Predictor.from_pretrained(tmp_path)
+    assert loaded(TEXTS[0])["tags"] != ["B-Y"] * 7
+    loaded.model.classifier.bias.data[3] = 1e4
+    assert loaded(TEXTS[0])["tags"] == ["B-Y"] * 7

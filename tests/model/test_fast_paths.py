@@ -140,6 +140,16 @@ def test_linear_equals_torchs(rows, inputs, outputs):
         assert_all_close([linear.multiply(sources[0], linear.pack(sources[1]), sources[2])], expected[:1])
 
 
+def test_the_gradient_of_linear_can_itself_be_differentiated():
+    sources = [torch.randn(shape, requires_grad=True) for shape in [(40, 256), (512, 256), (512,)]]
+
+    def second_gradients(function):
+        first = torch.autograd.grad(function(*sources).square().mean(), sources, create_graph=True)
+        return with_gradients(first, sources)
+
+    assert_all_close(second_gradients(linear.linear), second_gradients(F.linear))
+
+
 def test_trimmed_windows_equal_full_convolutions():
     cnn = ElmoModel(ElmoConfig.from_preset("mini")).token_encoder.cnn.double()
     words = ["".join(chr(97 + (i * i + n) % 26) for i in range(n)) for n in [*range(50, 38, -1), 9, 3, 1, 0]]

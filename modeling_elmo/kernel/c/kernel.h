@@ -68,6 +68,7 @@ typedef struct {
     Matrix plain;        /* (outputs, inputs), which is read if there are no panels */
     const float *panels; /* (panels, inputs, panel_width). In int8, a 32-bit lane has several inputs' integers. */
     const float *scales; /* in int8: what 1 stands for in each output's integers */
+    bool is_bfloat16;    /* each lane of the panels then has two inputs' weights, as `round_in_pairs` leaves them */
 } Weight;
 
 static inline Weight plain_weight(Matrix m, Size outputs, Size inputs) {
@@ -117,7 +118,8 @@ typedef struct {
     Size panel_width;
     int integers_per_lane; /* 4 of 8 bits, or 2 of 16 */
     int weight_zero;       /* the integer that stands for a weight of zero */
-    void (*multiply_tile)(const Tile *);
+    void (*multiply_float_tile)(const Tile *);
+    void (*multiply_integer_tile)(const Tile *);
     void (*multiply_by_dots)(const Dots *);
     float (*scale_of)(const float *values, Size count);
     int32_t (*quantize)(const float *values, Size count, float scale, void *lanes);
@@ -125,6 +127,11 @@ typedef struct {
     void (*step_cells_back)(Cells, const float *gates, const float *old_cell, const float *cell, const float *d_gated,
                             float *d_cell, float *d_gates, float *gated);
     void (*strongest_responses)(const Windows *, float *responses, int32_t *winners);
+
+    /* These are NULL in a set without bfloat16. */
+    bool (*has_bfloat16)(void);
+    void (*round_in_pairs)(const float *values, Size count, Size lane_count, float *lanes);
+    void (*multiply_bfloat16_tile)(const Tile *);
 } InstructionSet;
 
 /* ---- Memory and threads ---- */
@@ -149,7 +156,7 @@ typedef struct {
     const InstructionSet *set;
     Stage *stage;
     int member, size;
-    bool must_wait;
+    bool must_wait, uses_bfloat16;
 } Team;
 
 typedef struct {
@@ -159,6 +166,7 @@ typedef struct {
 typedef struct {
     const InstructionSet *set;
     int threads;
+    bool uses_bfloat16; /* for the factors of a multiplication by a plain weight. Sums are always in float32. */
 } Machine;
 
 bool run_teams(Machine, double multiplications, int jobs, void (*run)(const Team *, int job, void *), void *context);

@@ -18,28 +18,32 @@ static const InstructionSet *const SETS[] = {
 };
 enum { SET_COUNT = sizeof(SETS) / sizeof(*SETS) };
 
-static bool is_supported[SET_COUNT]; /* asked once, since in a virtual machine that is slow */
+static bool is_supported[SET_COUNT], has_bfloat16[SET_COUNT]; /* asked once, since in a virtual machine that is slow */
 
 static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < SET_COUNT; i++) {
         if (!is_supported[i]) continue;
         const InstructionSet *set = SETS[i];
-        PyObject *item = Py_BuildValue("snii", set->name, set->panel_width, set->integers_per_lane, set->weight_zero);
+        PyObject *item = Py_BuildValue("sniiN", set->name, set->panel_width, set->integers_per_lane, set->weight_zero,
+                                       PyBool_FromLong(has_bfloat16[i]));
         if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
         Py_XDECREF(item);
     }
     return list;
 }
 
-/* For PyArg_ParseTuple's "O&": a tuple of an instruction set's name and a number of threads. */
+/* For PyArg_ParseTuple's "O&": a tuple of an instruction set's name, a number of threads, and whether to use bfloat16
+ * if the set has it. */
 static int to_machine(PyObject *object, void *result) {
     Machine *machine = result;
     const char *name;
-    if (!PyArg_Parse(object, "(si)", &name, &machine->threads)) return false;
+    int wants_bfloat16;
+    if (!PyArg_Parse(object, "(sip)", &name, &machine->threads, &wants_bfloat16)) return false;
     for (int i = 0; i < SET_COUNT && machine->threads > 0; i++)
         if (is_supported[i] && strcmp(SETS[i]->name, name) == 0) {
             machine->set = SETS[i];
+            machine->uses_bfloat16 = wants_bfloat16 && has_bfloat16[i];
             return true;
         }
     PyErr_Format(PyExc_ValueError, "This processor cannot run '%s' on %d threads.", name, machine->threads);
@@ -161,6 +165,7 @@ static PyObject *call_layer(PyObject *arguments, bool is_backward) {
         if (i == 0) layer.has_projection = field(fields, "v") != Py_None;
         layer.directions[layer.direction_count++] = take_direction(&arrays, fields, machine.set, &layer, is_backward);
     }
+    if (!layer.has_projection) layer.projection_clip = __builtin_inff();
     RUN_AND_RETURN(arrays, (is_backward ? run_layer_backward : run_layer)(machine, &layer));
 }
 
@@ -255,6 +260,9 @@ static PyMethodDef METHODS[] = {
 static PyModuleDef MODULE = {.m_base = PyModuleDef_HEAD_INIT, .m_name = "_compiled", .m_methods = METHODS};
 
 PyMODINIT_FUNC PyInit__compiled(void) {
-    for (int i = 0; i < SET_COUNT; i++) is_supported[i] = SETS[i]->is_supported();
+    for (int i = 0; i < SET_COUNT; i++) {
+        is_supported[i] = SETS[i]->is_supported();
+        has_bfloat16[i] = SETS[i]->has_bfloat16 && SETS[i]->has_bfloat16();
+    }
     return PyModuleDef_Init(&MODULE);
 }

@@ -46,11 +46,14 @@ static void copy_block(float *to, Size to_stride, Matrix from, Size first_row, S
             to[i * to_stride + j] = row_of(from, first_row + i)[(first_column + j) * from.column_stride];
 }
 
-static void fill_panel(float *panel, Size panel_width, const Weight *weight, Size column, Size first_input,
+static void fill_panel(const Team *team, float *panel, const Weight *weight, Size column, Size first_input,
                        Size inputs) {
-    Size width = smaller(panel_width, weight->outputs - column);
-    if (width < panel_width) memset(panel, 0, inputs * panel_width * sizeof(float));
-    copy_block(panel, panel_width, transposed(weight->plain), first_input, inputs, column, width);
+    Size panel_width = team->set->panel_width, width = smaller(panel_width, weight->outputs - column);
+    float *floats = team->uses_bfloat16 ? team->stage->panel : panel;
+    if (width < panel_width) memset(floats, 0, inputs * panel_width * sizeof(float));
+    copy_block(floats, panel_width, transposed(weight->plain), first_input, inputs, column, width);
+    if (team->uses_bfloat16)
+        team->set->round_in_pairs(floats, inputs * panel_width, divide_up(inputs, 2) * panel_width, panel);
 }
 
 float *room_for_panels(Memory *memory, const InstructionSet *set, const Weight *weight) {
@@ -61,13 +64,15 @@ float *room_for_panels(Memory *memory, const InstructionSet *set, const Weight *
 /* The weight in panels, for one that many steps will use, if there is room. The team must wait before it does. */
 Weight in_panels(const Team *team, Weight weight, float *room) {
     if (weight.panels || !room) return weight;
-    Size width = team->set->panel_width;
+    Size width = team->set->panel_width, per_lane = team->uses_bfloat16 ? 2 : 1;
+    Size lanes = divide_up(weight.inputs, per_lane);
     Range panels = share_of(team, divide_up(weight.outputs, width));
     for (Size column = panels.start * width; column < panels.stop * width; column += width)
         for (Size input = 0; input < weight.inputs; input += BLOCK_DEPTH)
-            fill_panel(room + column * weight.inputs + input * width, width, &weight, column, input,
+            fill_panel(team, room + column * lanes + input / per_lane * width, &weight, column, input,
                        smaller(BLOCK_DEPTH, weight.inputs - input));
     weight.panels = room;
+    weight.is_bfloat16 = team->uses_bfloat16;
     return weight;
 }
 
@@ -90,10 +95,8 @@ static inline void prefetch(Prefetch *next, Size lines) {
 
 static Size lines_of(Size floats) { return divide_up(floats, LINE_FLOATS); }
 
-static Prefetch weights_of_panel(const Weight *weight, Size lanes, Size width, Size column, Size first, Size depth) {
-    if (weight->panels)
-        return (Prefetch){weight->panels + column * lanes + first * width, 1, lines_of(depth * width), 0, 0};
-    Matrix m = weight->plain;
+/* The part of a plain weight from which a panel will be filled. */
+static Prefetch plain_panel(Matrix m, Size width, Size column, Size first, Size depth) {
     const float *start = m.data + column * m.row_stride + first * m.column_stride;
     if (m.column_stride == 1) return (Prefetch){start, width, lines_of(depth), m.row_stride, 0};
     return (Prefetch){start, depth, lines_of(width), m.column_stride, 0};
@@ -122,43 +125,55 @@ static void multiply_block(const Team *team, Range rows, Range panels, Matrix in
     const InstructionSet *set = team->set;
     Stage *stage = team->stage;
     Size count = rows.stop - rows.start, width = set->panel_width;
-    Size per_lane = weight->scales ? set->integers_per_lane : 1, lanes = divide_up(weight->inputs, per_lane);
+    bool is_bfloat16 = weight->panels ? weight->is_bfloat16 : team->uses_bfloat16;
+    Size per_lane = weight->scales ? set->integers_per_lane : is_bfloat16 ? 2 : 1;
+    Size lanes = divide_up(weight->inputs, per_lane);
+    Size block_depth = is_bfloat16 ? BLOCK_DEPTH / 2 : BLOCK_DEPTH; /* the stage holds them as floats first */
     bool has_whole_groups = (panels.stop - panels.start) % PANELS_FOR_A_ROW == 0 && weight->outputs % width == 0;
     Size at_once = count == 1 && weight->panels && lanes > 0 && has_whole_groups ? PANELS_FOR_A_ROW : 1;
     bool prefetches = count > TILE_ROWS && (!weight->panels || weight->outputs * lanes > MOST_CACHED_WEIGHTS);
+
+    void (*multiply_tile)(const Tile *) = weight->scales ? set->multiply_integer_tile
+                                          : is_bfloat16  ? set->multiply_bfloat16_tile
+                                                         : set->multiply_float_tile;
 
     float *addend_rows[BLOCK_ROWS], *output_rows[BLOCK_ROWS], row_scales[BLOCK_ROWS];
     int32_t row_sums[BLOCK_ROWS];
     for (Size i = 0; i < count; i++) {
         addend_rows[i] = addend.data ? row_of(addend, rows.start + i) : NULL;
         output_rows[i] = row_of(outputs, rows.start + i);
-        if (weight->scales) row_scales[i] = set->scale_of(row_of(inputs, rows.start + i), weight->inputs);
+        row_scales[i] = weight->scales ? set->scale_of(row_of(inputs, rows.start + i), weight->inputs) : 1;
+        row_sums[i] = 0;
     }
 
     /* This runs once even for no inputs, so that the outputs are written. */
-    for (Size first = 0; first == 0 || first < lanes; first += BLOCK_DEPTH) {
-        Size depth = smaller(BLOCK_DEPTH, lanes - first);
-        if (weight->scales) {
-            Size values = smaller(depth * per_lane, weight->inputs - first * per_lane);
-            for (Size i = 0; i < count; i++)
-                row_sums[i] = set->quantize(row_of(inputs, rows.start + i) + first * per_lane, values, row_scales[i],
-                                            stage->inputs + i * STAGE_STRIDE);
-        } else {
-            copy_block(stage->inputs, STAGE_STRIDE, inputs, rows.start, count, first, depth);
+    for (Size first = 0; first == 0 || first < lanes; first += block_depth) {
+        Size depth = smaller(block_depth, lanes - first);
+        Size first_value = first * per_lane, values = smaller(depth * per_lane, weight->inputs - first_value);
+        if (!weight->scales) copy_block(stage->inputs, STAGE_STRIDE, inputs, rows.start, count, first_value, values);
+        for (Size i = 0; i < count && per_lane > 1; i++) {
+            float *staged = stage->inputs + i * STAGE_STRIDE;
+            if (is_bfloat16)
+                set->round_in_pairs(staged, values, depth, staged);
+            else
+                row_sums[i] =
+                    set->quantize(row_of(inputs, rows.start + i) + first_value, values, row_scales[i], staged);
         }
         float *const *addends = first > 0 ? output_rows : addend.data ? addend_rows : NULL;
-        Size lines = smaller(MOST_LINES_TO_PREFETCH, divide_up(lines_of(depth * width), divide_up(count, TILE_ROWS)));
+        Size panel_lines = lines_of((weight->panels ? depth : values) * width);
+        Size lines = smaller(MOST_LINES_TO_PREFETCH, divide_up(panel_lines, divide_up(count, TILE_ROWS)));
 
         for (Size column = panels.start * width; column < panels.stop * width; column += at_once * width) {
             Tile tile = {.depth = depth, .column = column, .width = smaller(width, weight->outputs - column)};
             tile.panel_stride = at_once > 1 ? lanes * width : 0;
             tile.panel = weight->panels ? weight->panels + column * lanes + first * width : stage->panel;
             tile.column_scales = weight->scales ? weight->scales + column : NULL;
-            if (!weight->panels) fill_panel(stage->panel, width, weight, column, first, depth);
+            if (!weight->panels) fill_panel(team, stage->panel, weight, column, first_value, values);
 
             Prefetch next = {0};
             if (prefetches && column + width < panels.stop * width)
-                next = weights_of_panel(weight, lanes, width, column + width, first, depth);
+                next = weight->panels ? (Prefetch){tile.panel + lanes * width, 1, panel_lines, 0, 0}
+                                      : plain_panel(weight->plain, width, column + width, first_value, values);
             for (Size i = 0; i < count; i += TILE_ROWS) {
                 tile.rows = smaller(TILE_ROWS, count - i);
                 tile.inputs = stage->inputs + i * STAGE_STRIDE;
@@ -167,7 +182,7 @@ static void multiply_block(const Team *team, Range rows, Range panels, Matrix in
                 tile.row_scales = row_scales + i;
                 tile.row_sums = row_sums + i;
                 prefetch(&next, lines);
-                set->multiply_tile(&tile);
+                multiply_tile(&tile);
             }
         }
     }

@@ -8,10 +8,16 @@
  *   INTEGERS_PER_LANE, WEIGHT_ZERO   As in `InstructionSet`
  *   ADD_PRODUCTS(sums, weights, inputs)   To each lane's sum, add the products of the integers in that lane. It is best
  *                             in assembly: with intrinsics, GCC moves the sums between registers at every step.
+ *   ADD_BFLOAT16_PRODUCTS, HAS_BFLOAT16   Optional: the same for lanes of two bfloat16s, and a function that tells
+ *                             whether this processor should use it
  */
 #include <string.h>
 
 #include "kernel.h"
+
+#ifndef HAS_BFLOAT16
+#define ADD_BFLOAT16_PRODUCTS(sums, weights, inputs) __builtin_unreachable()
+#endif
 
 #define INLINE TARGET static inline __attribute__((always_inline))
 #define UNROLLED(i, count) _Pragma("GCC unroll 8") for (int i = 0; i < (count); i++)
@@ -73,56 +79,75 @@ INLINE void multiply_floats(const Tile *tile, Shape shape) {
     UNROLLED(line, lines_in(shape)) store_line(tile, shape, line, sums[line]);
 }
 
-INLINE void multiply_integers(const Tile *tile, Shape shape) {
+/* For lanes of several integers, or of two bfloat16s. Then the sums are floats' bits, and the row sums zero. */
+INLINE void multiply_lanes(const Tile *tile, Shape shape, bool is_bfloat16) {
     Integers sums[TILE_ROWS][VECTORS];
     UNROLLED(line, lines_in(shape))
         UNROLLED(v, VECTORS) sums[line][v] = (Integers){0} - WEIGHT_ZERO * tile->row_sums[row_of_line(shape, line)];
 
     const float *panel = tile->panel;
-#pragma GCC unroll 4
     for (const Lane *inputs = (const Lane *)tile->inputs, *end = inputs + tile->depth; inputs < end; inputs++) {
         UNROLLED(line, lines_in(shape)) {
             const float *weights = panel + panel_of_line(shape, line) * tile->panel_stride;
             Integers input = (Integers){0} + inputs[row_of_line(shape, line) * STAGE_STRIDE];
-            UNROLLED(v, VECTORS) ADD_PRODUCTS(sums[line][v], (Integers)load(weights + v * LANES), input);
+            UNROLLED(v, VECTORS) {
+                if (is_bfloat16)
+                    ADD_BFLOAT16_PRODUCTS(sums[line][v], (Integers)load(weights + v * LANES), input);
+                else
+                    ADD_PRODUCTS(sums[line][v], (Integers)load(weights + v * LANES), input);
+            }
         }
         panel += PANEL_WIDTH;
     }
     UNROLLED(line, lines_in(shape)) {
-        const float *scales = tile->column_scales + panel_of_line(shape, line) * PANEL_WIDTH;
+        Size column = panel_of_line(shape, line) * PANEL_WIDTH;
         float row_scale = tile->row_scales[row_of_line(shape, line)];
         Floats scaled[VECTORS];
-        UNROLLED(v, VECTORS)
-            scaled[v] = __builtin_convertvector(sums[line][v], Floats) * (load(scales + v * LANES) * row_scale);
+        UNROLLED(v, VECTORS) {
+            if (is_bfloat16)
+                scaled[v] = (Floats)sums[line][v];
+            else
+                scaled[v] = __builtin_convertvector(sums[line][v], Floats) *
+                            (load(tile->column_scales + column + v * LANES) * row_scale);
+        }
         store_line(tile, shape, line, scaled);
     }
 }
 
-INLINE void multiply_shape(const Tile *tile, Shape shape) {
+typedef enum { FLOATS, INTEGERS, BFLOAT16S } Kind;
+
+INLINE void multiply_shape(const Tile *tile, Shape shape, Kind kind) {
     /* The outputs' rows lie far apart. They arrive in the cache while the tile is summed. */
     UNROLLED(row, shape.rows)
         UNROLLED(i, (PANEL_WIDTH + LINE_FLOATS - 1) / LINE_FLOATS) {
             __builtin_prefetch(tile->outputs[row] + tile->column + i * LINE_FLOATS, 1);
             if (tile->addends) __builtin_prefetch(tile->addends[row] + tile->column + i * LINE_FLOATS);
         }
-    if (tile->column_scales)
-        multiply_integers(tile, shape);
-    else
+    if (kind == FLOATS)
         multiply_floats(tile, shape);
+    else
+        multiply_lanes(tile, shape, kind == BFLOAT16S);
 }
 
-TARGET static void multiply_tile(const Tile *tile) {
+INLINE void multiply_kind(const Tile *tile, Kind kind) {
     _Static_assert(TILE_ROWS == 6, "each number of rows needs a case");
-    switch (tile->panel_stride ? 0 : tile->rows) {
-        case 0: multiply_shape(tile, (Shape){1, PANELS_FOR_A_ROW}); break;
-        case 1: multiply_shape(tile, (Shape){1, 1}); break;
-        case 2: multiply_shape(tile, (Shape){2, 1}); break;
-        case 3: multiply_shape(tile, (Shape){3, 1}); break;
-        case 4: multiply_shape(tile, (Shape){4, 1}); break;
-        case 5: multiply_shape(tile, (Shape){5, 1}); break;
-        default: multiply_shape(tile, (Shape){6, 1});
+    switch (__builtin_expect(tile->panel_stride ? 0 : tile->rows, TILE_ROWS)) {
+        case 0: multiply_shape(tile, (Shape){1, PANELS_FOR_A_ROW}, kind); break;
+        case 1: multiply_shape(tile, (Shape){1, 1}, kind); break;
+        case 2: multiply_shape(tile, (Shape){2, 1}, kind); break;
+        case 3: multiply_shape(tile, (Shape){3, 1}, kind); break;
+        case 4: multiply_shape(tile, (Shape){4, 1}, kind); break;
+        case 5: multiply_shape(tile, (Shape){5, 1}, kind); break;
+        case 6: multiply_shape(tile, (Shape){6, 1}, kind);
     }
 }
+
+/* A function for each: within one, GCC keeps the sums on the stack in the branches that it takes for rare. */
+TARGET static void multiply_float_tile(const Tile *tile) { multiply_kind(tile, FLOATS); }
+TARGET static void multiply_integer_tile(const Tile *tile) { multiply_kind(tile, INTEGERS); }
+#ifdef HAS_BFLOAT16
+TARGET static void multiply_bfloat16_tile(const Tile *tile) { multiply_kind(tile, BFLOAT16S); }
+#endif
 
 /* ---- The same by dot products, which read a weight where torch keeps it ---- */
 
@@ -257,6 +282,24 @@ TARGET static int32_t quantize(const float *restrict values, Size count, float s
     return sum;
 }
 
+/* ---- Rounding to bfloat16, which is the upper half of a float ---- */
+
+#ifdef HAS_BFLOAT16
+INLINE uint32_t upper_half(float value) {
+    uint32_t nearest = ((Number){value}.bits + 0x8000) >> 16;
+    return value != value ? 0x7fc0 : nearest; /* some NaNs would carry into the sign */
+}
+
+/* Lane i gets values i and i + lane_count, or 0 if there is none. The lanes may replace the values. */
+TARGET static void round_in_pairs(const float *values, Size count, Size lane_count, float *lanes) {
+    Size pairs = count - lane_count;
+#pragma omp simd
+    for (Size i = 0; i < pairs; i++)
+        ((Lane *)lanes)[i] = upper_half(values[i]) | upper_half(values[i + lane_count]) << 16;
+    for (Size i = pairs; i < lane_count; i++) ((Lane *)lanes)[i] = upper_half(values[i]);
+}
+#endif
+
 /* ---- An LSTM's cells ---- */
 
 /* Turns the gates' sums into i, f, g and o, takes the cell one step on, and gives o ⊙ tanh c. */
@@ -344,11 +387,17 @@ const InstructionSet SET = {
     .panel_width = PANEL_WIDTH,
     .integers_per_lane = INTEGERS_PER_LANE,
     .weight_zero = WEIGHT_ZERO,
-    .multiply_tile = multiply_tile,
+    .multiply_float_tile = multiply_float_tile,
+    .multiply_integer_tile = multiply_integer_tile,
     .multiply_by_dots = multiply_by_dots,
     .scale_of = scale_of,
     .quantize = quantize,
     .step_cells = step_cells,
     .step_cells_back = step_cells_back,
     .strongest_responses = strongest_responses,
+#ifdef HAS_BFLOAT16
+    .has_bfloat16 = HAS_BFLOAT16,
+    .round_in_pairs = round_in_pairs,
+    .multiply_bfloat16_tile = multiply_bfloat16_tile,
+#endif
 };

@@ -48,11 +48,11 @@ bool run_teams(Machine machine, double multiplications, int jobs, void (*run)(co
     {
         int thread = omp_get_thread_num(), threads = omp_get_num_threads();
         if (threads <= jobs) {
-            Team alone = {machine.set, stages + thread, 0, 1, false};
+            Team alone = {machine.set, stages + thread, 0, 1, false, machine.uses_bfloat16};
             for (int job = thread; job < jobs; job += threads) run(&alone, job, context);
         } else {
-            int job = thread % jobs;
-            Team team = {machine.set, stages + thread, thread / jobs, (int)divide_up(threads - job, jobs), true};
+            int job = thread % jobs, members = (int)divide_up(threads - job, jobs);
+            Team team = {machine.set, stages + thread, thread / jobs, members, true, machine.uses_bfloat16};
             run(&team, job, context);
         }
     }
