@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,12 +21,13 @@ from ..progress import progress_bar
 from ..readers.corpora import Text
 from ..text.batching import by_budget
 from .recipe import Recipe
+from .sources import by_reading
 
 Batch = list[list[str]]
-Splitter = Callable[[str | list[str]], list[str]]
 
 # A row of the table is a block of neighbouring sentences. Each epoch deals the blocks of all sources
 # into pools, and shuffles each pool's sentences. So memory holds one pool, whatever the corpus.
+_COLUMNS = Features(text=Value("string"), weight=Value("float64"))
 _BLOCK_WORDS = 512
 _POOL_BLOCKS = 512
 _LEAST_COUNTED_WORDS = 500_000
@@ -44,7 +45,8 @@ class Position(NamedTuple):
 class Corpus:
     """
     Attributes:
-        counts: How often each word occurs. Past several times the vocabulary's size, the rarest are dropped.
+        epoch_words, epoch_sentences: Like `words` and `sentences`, with each source counted by its weight.
+        counts: Each word's uses in an epoch. Past several times the vocabulary's size, the rarest are dropped.
         digest: A hash of the words, by which a resumed run knows that its text is the same.
     """
 
@@ -52,9 +54,16 @@ class Corpus:
         facts = json.loads((folder / "facts.json").read_text())
         self.words: int = facts["words"]
         self.sentences: int = facts["sentences"]
+        self.epoch_words: float = facts["epoch_words"]
+        self.epoch_sentences: float = facts["epoch_sentences"]
         self.digest: str = facts["digest"]
-        self.counts: dict[str, int] = facts["counts"]
+        self.counts: dict[str, float] = facts["counts"]
         self._blocks = Dataset.from_file(str(folder / "blocks.arrow"))
+
+    @property
+    def epoch_predictions(self) -> float:
+        """In each direction. A sentence's closing marker is predicted too."""
+        return self.epoch_words + self.epoch_sentences
 
     def close(self) -> None:
         """Unmap the table. Windows deletes no file that is mapped."""
@@ -63,8 +72,9 @@ class Corpus:
     def batches(self, recipe: Recipe, start: Position) -> Iterator[tuple[Batch, Position]]:
         """Batches without end, each with the position after it."""
         pool_blocks = max(_POOL_BLOCKS, 16 * recipe.batch_words // _BLOCK_WORDS)
+        weights = self._blocks.data["weight"].to_numpy()
         for epoch in count(start.epoch):
-            order = np.random.default_rng([recipe.seed, epoch]).permutation(len(self._blocks))
+            order = _blocks_of_epoch(weights, np.random.default_rng([recipe.seed, epoch]))
             for pool, blocks in enumerate(np.array_split(order, -(-len(order) // pool_blocks))):
                 if (epoch, pool) < start[:2]:
                     continue
@@ -73,6 +83,16 @@ class Corpus:
                 for number, batch in enumerate(batches):
                     if (epoch, pool, number) >= start:
                         yield [sentences[i].split(" ") for i in batch], Position(epoch, pool, number + 1)
+
+
+def _blocks_of_epoch(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Block numbers, shuffled. A block of weight 1.25 comes once, and in a quarter of the epochs twice."""
+    times, chances = np.divmod(weights, 1)
+    if chances.any():
+        times += random.random(len(weights)) < chances
+    if not times.any():
+        times[random.integers(len(times))] = 1
+    return random.permutation(np.repeat(np.arange(len(weights)), times.astype(int)))
 
 
 def _deal(sentences: list[str], recipe: Recipe, random: np.random.Generator) -> list[np.ndarray]:
@@ -95,45 +115,62 @@ def _deal(sentences: list[str], recipe: Recipe, random: np.random.Generator) -> 
 def prepare(text: Text, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) -> None:
     """Split and count the text into `folder`, unless that was done already."""
     signature = text.signature()
-    origin: Any = [signature, tokenizer.splitter, recipe.pretokenized, recipe.vocab_size]
+    origin: Any = [
+        signature,
+        tokenizer.splitter,
+        recipe.pretokenized,
+        recipe.vocab_size,
+        [*map(list, recipe.sources.items())],
+    ]
     facts_file = folder / "facts.json"
     if signature and facts_file.exists() and json.loads(facts_file.read_text())["origin"] == origin:
         return
     facts_file.unlink(missing_ok=True)
 
-    counts: Counter[str] = Counter()
-    digest, words, sentences = hashlib.sha256(), 0, 0
-    most_counted = max(_LEAST_COUNTED_WORDS, 4 * recipe.vocab_size)
-    split = filter(None, map(splitter_of(tokenizer, recipe), text.sentences()))
+    tally = _Tally(most_counted=max(_LEAST_COUNTED_WORDS, 4 * recipe.vocab_size))
     with (
         write_whole(folder / "blocks.arrow") as draft,
-        ArrowWriter(features=Features(text=Value("string")), path=str(draft), writer_batch_size=1000) as table,
+        ArrowWriter(features=_COLUMNS, path=str(draft), writer_batch_size=1000) as table,
         progress_bar("Reading", " words", unit_scale=True) as bar,
     ):
-        for block in by_budget(split, _BLOCK_WORDS, len):
-            joined, tokens = "\n".join(map(" ".join, block)), [word for sentence in block for word in sentence]
-            table.write({"text": joined})
-            digest.update(f"{joined}\n".encode())
-            counts.update(tokens)
-            if len(counts) > most_counted:
-                counts = Counter(dict(counts.most_common(most_counted // 2)))
-            if not words:
-                tokenizer.character_encoder.warn_if_many_are_cut(tokens)
-                _warn_if_unsplit(tokens)
-            words, sentences = words + len(tokens), sentences + len(block)
-            bar.update(len(tokens))
-        if not words:
+        for reading, part in by_reading(text, recipe.sources, recipe.pretokenized):
+            for block in by_budget(reading.sentences(part, tokenizer), _BLOCK_WORDS, len):
+                joined, tokens = "\n".join(map(" ".join, block)), [word for sentence in block for word in sentence]
+                if not tally.words:
+                    tokenizer.character_encoder.warn_if_many_are_cut(tokens)
+                    _warn_if_unsplit(tokens)
+                table.write({"text": joined, "weight": reading.weight})
+                tally.add(joined, tokens, len(block), reading.weight)
+                bar.update(len(tokens))
+        if not tally.words:
             raise ElmoError(f"There are no words in {', '.join(text.sources[:3])}.")
         table.finalize()
-    facts = {"origin": origin, "words": words, "sentences": sentences, "digest": digest.hexdigest(), "counts": counts}
     with write_whole(facts_file) as draft, draft.open("w") as file:
-        json.dump(facts, file)
+        json.dump({"origin": origin, **tally.facts()}, file)
 
 
-def splitter_of(tokenizer: ElmoTokenizer, recipe: Recipe) -> Splitter:
-    """Words that come split stay so, but for any with a space in it: the table keeps a sentence as one string."""
-    split = str.split if recipe.pretokenized else tokenizer.tokenize
-    return lambda sentence: split(sentence) if isinstance(sentence, str) else " ".join(sentence).split()
+class _Tally:
+    """What `Corpus` tells of the text, as it is read."""
+
+    def __init__(self, most_counted: int) -> None:
+        self.most_counted, self.digest = most_counted, hashlib.sha256()
+        self.counts: dict[str, float] = {}
+        self.words, self.sentences, self.epoch_words, self.epoch_sentences = 0, 0, 0.0, 0.0
+
+    def add(self, text: str, words: list[str], sentences: int, weight: float) -> None:
+        self.digest.update(f"{text}\n".encode())
+        self.words += len(words)
+        self.sentences += sentences
+        self.epoch_words += weight * len(words)
+        self.epoch_sentences += weight * sentences
+        for word, times in Counter(words).items():
+            self.counts[word] = self.counts.get(word, 0) + weight * times
+        if len(self.counts) > self.most_counted:
+            self.counts = dict(Counter(self.counts).most_common(self.most_counted // 2))
+
+    def facts(self) -> dict[str, Any]:
+        names = ("words", "sentences", "epoch_words", "epoch_sentences", "counts")
+        return {name: getattr(self, name) for name in names} | {"digest": self.digest.hexdigest()}
 
 
 def _warn_if_unsplit(words: list[str]) -> None:

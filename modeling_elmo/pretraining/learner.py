@@ -7,6 +7,7 @@ out, nor on any random state that a checkpoint would have to save.
 
 import math
 from contextlib import nullcontext
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ from ..model.tokenization_elmo import ElmoTokenizer
 from ..model.word_ids import BOS_ID, EOS_ID
 from ..signals import DeferredSignals
 from ..text.batching import by_budget
-from ..text.training_windows import Window, windows
+from ..text.noise import with_typos
+from ..text.training_windows import Miswritten, Window, Word, windows
 from .corpus import Batch
 from .muon import Muon
 from .recipe import Recipe
@@ -90,11 +92,25 @@ class Learner:
         for rows in by_budget(share, self.recipe.micro_batch_words, lambda row: len(batch[row]) + 1):
             generators = [self._generator(self.accelerator.device, step, row + 1) for row in rows]
             state = None
-            for window in windows([batch[row] for row in rows], self.tokenizer, self.recipe.window):
+            for window in windows(
+                [self._as_read(batch[row], step, row) for row in rows], self.tokenizer, self.recipe.window
+            ):
                 with nullcontext() if self.kernel_rounds else self.accelerator.autocast():
                     total, state = self._read(window, state, generators, softmax)
                 self.scaler.scale(total * (self.recipe.loss_scale / predictions)).backward()
                 loss += total.detach()
+
+    def _as_read(self, words: list[str], step: int, row: int) -> list[Word]:
+        """Some sentences lose their case or get typos. So the model learns to see the true words in such text."""
+        recipe = self.recipe
+        random = Random(f"{recipe.seed} {step} {row}")
+        read = with_typos(words, random) if random.random() < recipe.misspelt_share else words
+        draw = random.random()
+        if draw < recipe.lower_case_share + recipe.upper_case_share:
+            read = list(map(str.lower if draw < recipe.lower_case_share else str.upper, read))
+        return [
+            word if spelling == word else Miswritten(spelling, word) for spelling, word in zip(read, words, strict=True)
+        ]
 
     def _read(
         self, window: Window, state: ElmoState | None, generators: list[torch.Generator], softmax: SampledSoftmax

@@ -15,9 +15,10 @@ from ..readers.corpora import Text
 from ..signals import DeferredSignals
 from . import checkpoints
 from .checkpoints import Progress
-from .corpus import Corpus, splitter_of
+from .corpus import Corpus
 from .learner import Learner
 from .report import Metrics
+from .sources import by_reading
 
 
 @dataclass
@@ -86,7 +87,7 @@ class Loop:
         recipe = self.learner.recipe
         if recipe.max_steps:
             return self.progress.step / recipe.max_steps
-        return self.progress.tokens / (recipe.epochs * (self.corpus.words + self.corpus.sentences))
+        return self.progress.tokens / (recipe.epochs * self.corpus.epoch_predictions)
 
     def learning_rate(self) -> float:
         """A linear warm-up, a plateau, and a linear decay to zero."""
@@ -99,9 +100,10 @@ class Loop:
     def validate(self, most_sentences: int | None = None) -> Perplexity | None:
         if self.valid is None or not self.learner.accelerator.is_main_process:
             return None
-        split = splitter_of(self.learner.tokenizer, self.learner.recipe)
-        sentences = islice(filter(None, map(split, self.valid.sentences())), most_sentences)
-        score = Scorer(self.learner.model, self.learner.tokenizer).perplexity(sentences)
+        recipe, tokenizer = self.learner.recipe, self.learner.tokenizer
+        parts = by_reading(self.valid, recipe.sources, recipe.pretokenized)
+        sentences = (words for reading, part in parts for words in reading.sentences(part, tokenizer))
+        score = Scorer(self.learner.model, tokenizer).perplexity(islice(sentences, most_sentences))
         self.metrics.log(self.progress.step, forward=score.forward, backward=score.backward, tokens=score.tokens)
         say(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
         return score

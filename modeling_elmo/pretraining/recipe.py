@@ -9,6 +9,7 @@ from ..errors import ElmoError
 from ..files.settings import check_keys
 from ..model.configuration_elmo import PRESETS, ElmoConfig
 from ..model.splitting import WORD_PATTERNS
+from .sources import Patterns, check_patterns
 
 # These may change when a run is resumed. Any other would make it a different run.
 ADJUSTABLE = (
@@ -24,7 +25,7 @@ ADJUSTABLE = (
 )
 
 _CHOICES = {"size": list(PRESETS), "splitter": list(WORD_PATTERNS), "optimizer": ["adam", "adagrad", "muon"]}
-_MAY_BE_ZERO = ("seed", "warmup_steps", "decay_share", "softmax_only_share", "weight_decay")
+_MAY_BE_ZERO = ("seed", "warmup_steps", "weight_decay")  # and every share
 _SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version", "origin", "learned_mixes")
 
 
@@ -38,6 +39,10 @@ class Recipe:
     pretokenized: bool = False
     vocab_size: int = 30_000
     min_count: int = 2
+    sources: Patterns = field(default_factory=dict)
+    lower_case_share: float = 0.0  # of the sentences, which are read so while their true words are predicted
+    upper_case_share: float = 0.0
+    misspelt_share: float = 0.0
 
     epochs: float = 1.0
     max_steps: int | None = None  # in place of `epochs`
@@ -79,6 +84,9 @@ class Recipe:
                 raise ElmoError(f"{setting.name} must be {expected}, but is {getattr(self, setting.name)!r}.")
         if self.vocab_size < 4:
             raise ElmoError(f"vocab_size must be at least 4, as it includes three markers, but is {self.vocab_size}.")
+        if self.lower_case_share + self.upper_case_share > 1:
+            raise ElmoError("lower_case_share and upper_case_share must add up to at most 1.")
+        check_patterns(self.sources)
         check_keys(self.model, [name for name in inspect.get_annotations(ElmoConfig) if name not in _SET_BY_THE_RUN])
         self.config(self.vocab_size)
 
@@ -87,7 +95,7 @@ class Recipe:
         value = getattr(self, name)
         if name in _CHOICES:
             return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
-        if name == "model":
+        if name in ("model", "sources"):
             return None if isinstance(value, dict) else "a block of `name: value` lines"
         if kind is bool:
             return None if isinstance(value, bool) else "true or false"
@@ -98,7 +106,7 @@ class Recipe:
             return "a whole number" if is_whole else "a number"
         if name.endswith("_share") and value > 1:
             return "at most 1"
-        if name in _MAY_BE_ZERO:
+        if name in _MAY_BE_ZERO or name.endswith("_share"):
             return None if value >= 0 else "at least 0"
         return None if value > 0 else "above 0"
 

@@ -108,7 +108,7 @@ def training_card(
 ## Data
 
 {corpus.words:,} words in {corpus.sentences:,} sentences. Training took {progress.step:,} steps, or \
-{progress.tokens / (corpus.words + corpus.sentences):.2f} epochs, in {progress.seconds / 60:.0f} minutes.
+{progress.tokens / corpus.epoch_predictions:.2f} epochs, in {progress.seconds / 60:.0f} minutes.
 
 {as_code(data)}
 

@@ -29,6 +29,7 @@ from .learner import Learner
 from .loop import Loop
 from .recipe import Recipe
 from .report import Metrics, has_other_metrics, origin_of, training_card
+from .sources import check_all_match
 
 _CORPUS = ".corpus"
 _LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus
@@ -51,6 +52,7 @@ def pretrain(
         accelerator = stack.enter_context(_accelerator(folder, trackers or []))
         with main_process_only() as is_main:
             if is_main:
+                check_all_match(settings.get("sources", {}), [*train.sources, *(valid.sources if valid else ())])
                 _claim(folder, stack, resume, overwrite)
                 if valid is not None and not sum(bool("".join(sentence).strip()) for sentence in valid.sentences()):
                     raise ElmoError(f"There are no words in {', '.join(valid.sources)}.")

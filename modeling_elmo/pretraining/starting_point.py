@@ -51,6 +51,6 @@ def word_counts(corpus: Corpus, tokenizer: ElmoTokenizer, vocab_size: int) -> Te
     """How often each word id is a target, as a mean of the two directions."""
     ids = torch.tensor(tokenizer.convert_words_to_ids(corpus.counts))
     counts = ids.bincount(torch.tensor(list(corpus.counts.values()), dtype=torch.float64), minlength=vocab_size)
-    counts[UNK_ID] += corpus.words - counts.sum()
-    counts[[BOS_ID, EOS_ID]] = corpus.sentences / 2
+    counts[UNK_ID] += corpus.epoch_words - counts.sum()
+    counts[[BOS_ID, EOS_ID]] = corpus.epoch_sentences / 2
     return counts

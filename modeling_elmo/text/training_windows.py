@@ -1,6 +1,6 @@
 """Sentences as a biLM reads them in training: without the closing marker, and long ones in windows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +21,26 @@ class Window(NamedTuple):
     lengths: Tensor  # (B,)
 
 
-def windows(sentences: list[list[str]], tokenizer: ElmoTokenizer, size: int) -> Iterator[Window]:
+class Miswritten(NamedTuple):
+    """A word that the model reads in one spelling, and must predict in its true one."""
+
+    read: str
+    true: str
+
+
+Word = str | Miswritten
+
+
+def windows(sentences: Sequence[Sequence[Word]], tokenizer: ElmoTokenizer, size: int) -> Iterator[Window]:
     """The forward model reads `<S> a b` to predict `a b </S>`, and the backward model the other way round.
 
     Window k has steps k·size and onward of each, so the backward model's begin at a sentence's end.
     Sentences must come longest first, so that those still running are the first rows.
     """
     characters = tokenizer.character_encoder
-    texts: list[list[str | int]] = [[BOS_ID, *words, EOS_ID] for words in sentences]
+    texts: list[list[Word | int]] = [[BOS_ID, *words, EOS_ID] for words in sentences]
     for start in range(0, len(texts[0]) - 1, size):
-        places: dict[str | int, int] = {BOS_ID: 0, EOS_ID: 1}
+        places: dict[Word | int, int] = {BOS_ID: 0, EOS_ID: 1}
         inputs: tuple[list[int], list[int]] = ([], [])
         targets: tuple[list[int], list[int]] = ([], [])
         lengths = []
@@ -47,7 +57,11 @@ def windows(sentences: list[list[str]], tokenizer: ElmoTokenizer, size: int) -> 
             inputs[1].extend(behind[1:])
             targets[1].extend(behind[:-1])
             lengths.append(len(ahead) - 1)
-        words = [word for word in places if isinstance(word, str)]
-        char_ids = torch.from_numpy(np.concatenate([characters.boundaries, characters(words)]))
-        word_ids = torch.tensor([BOS_ID, EOS_ID, *tokenizer.convert_words_to_ids(words)])
-        yield Window(char_ids, word_ids, torch.tensor(inputs), word_ids[torch.tensor(targets)], torch.tensor(lengths))
+        words = [word for word in places if not isinstance(word, int)]
+        read = [word if isinstance(word, str) else word.read for word in words]
+        true = [word if isinstance(word, str) else word.true for word in words]
+        char_ids = torch.from_numpy(np.concatenate([characters.boundaries, characters(read)]))
+        word_ids, true_ids = (
+            torch.tensor([BOS_ID, EOS_ID, *tokenizer.convert_words_to_ids(some)]) for some in (read, true)
+        )
+        yield Window(char_ids, word_ids, torch.tensor(inputs), true_ids[torch.tensor(targets)], torch.tensor(lengths))

@@ -1,0 +1,68 @@
+"""A recipe's settings for some of the training files."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from ..errors import ElmoError
+from ..files.settings import check_keys
+from ..model.tokenization_elmo import ElmoTokenizer
+from ..readers.corpora import Text
+
+Patterns = dict[str, dict[str, Any]]  # for each pattern of file names, fields of `Reading`
+
+
+class Reading(NamedTuple):
+    """How a file is read."""
+
+    pretokenized: bool
+    weight: float = 1  # how many times an epoch
+
+    def sentences(self, text: Text, tokenizer: ElmoTokenizer) -> Iterator[list[str]]:
+        """Words that come split stay so, but for any with a space in it: a corpus keeps a sentence as one string."""
+        split = str.split if self.pretokenized else tokenizer.tokenize
+        for sentence in text.sentences():
+            if words := split(sentence) if isinstance(sentence, str) else " ".join(sentence).split():
+                yield words
+
+
+def check_patterns(patterns: Patterns) -> None:
+    for pattern, settings in patterns.items():
+        if not isinstance(pattern, str) or not isinstance(settings, dict):
+            raise ElmoError(
+                f'sources must have lines such as `"news-*": {{weight: 2}}`, but has {pattern}: {settings}.'
+            )
+        check_keys(settings, Reading._fields)
+        pretokenized, weight = Reading(False)._replace(**settings)
+        if not isinstance(pretokenized, bool):
+            raise ElmoError(f"pretokenized must be true or false for {pattern}, but is {pretokenized!r}.")
+        if type(weight) not in (int, float) or not 0 < weight < math.inf:
+            raise ElmoError(f"weight must be a number above 0 for {pattern}, but is {weight!r}.")
+
+
+def check_all_match(patterns: Patterns, sources: list[str]) -> None:
+    for pattern in patterns:
+        if not any(_matches(source, pattern) for source in sources):
+            raise ElmoError(f"The recipe has settings for the sources {pattern!r}, but no file is named so.")
+
+
+def by_reading(text: Text, patterns: Patterns, pretokenized: bool) -> Iterator[tuple[Reading, Text]]:
+    """The text in runs of sources that are read alike. Where patterns disagree, the later one holds."""
+
+    def reading_of(source: str) -> Reading:
+        reading = Reading(pretokenized)
+        for pattern, settings in patterns.items():
+            if _matches(source, pattern):
+                reading = reading._replace(**settings)
+        return reading
+
+    for reading, sources in groupby(text.sources, reading_of):
+        yield reading, replace(text, sources=tuple(sources))
+
+
+def _matches(source: str, pattern: str) -> bool:
+    """`news-*` fits a file's name, and `web/*` any file in such a folder."""
+    return bool(pattern) and PurePath(source).match(pattern)

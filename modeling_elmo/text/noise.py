@@ -1,0 +1,27 @@
+"""Text as people type it in a hurry. Nothing here depends on a language or a keyboard."""
+
+from collections.abc import Sequence
+from random import Random
+
+_LEAST_LETTERS = 4  # a slip in a shorter word usually makes another word
+_MISSPELT_SHARE = 0.3  # of those words: enough to learn from, and the sentence can still be read
+
+
+def with_typos(words: Sequence[str], random: Random) -> list[str]:
+    """The words, with one slip in some of the longer ones."""
+    letters = [letter.lower() for word in words for letter in word if letter.isalpha()]
+    return [
+        _slip(word, random.choice(letters), random)
+        if len(word) >= _LEAST_LETTERS and word.isalpha() and random.random() < _MISSPELT_SHARE
+        else word
+        for word in words
+    ]
+
+
+def _slip(word: str, stray: str, random: Random) -> str:
+    """People seldom get a word's first letter wrong."""
+    place = random.randrange(1, len(word))
+    before, letter, after = word[:place], word[place], word[place + 1 :]
+    dropped, doubled, replaced = before + after, before + 2 * letter + after, before + stray + after
+    inserted, swapped = before + stray + letter + after, before + after[:1] + letter + after[1:]
+    return random.choice([dropped, doubled, replaced, inserted, swapped])
