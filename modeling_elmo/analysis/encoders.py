@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModel, AutoTokenizer, PreTrainedConfig
+from transformers import AutoModel, PreTrainedConfig
 
 from ..backends.devices import choose_device
 from ..errors import ElmoError
@@ -19,10 +18,11 @@ from ..readers.word_vectors import read_word_vectors, vector_size
 from ..storage.loading import quiet_transformers
 from ..storage.locations import is_bundled
 from ..text.batching import by_budget
+from ..text.subwords import Part, SubwordSplitter
 
 Encoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (layers, words, size), in order
 
-_READ_AHEAD_WORDS, _BATCH_POSITIONS, _MOST_POSITIONS = 4096, 2048, 512
+_READ_AHEAD_WORDS, _BATCH_POSITIONS = 4096, 2048
 
 
 def open_encoder(model: str | None, device: str | None = None, encoding: str | None = None) -> Encoder:
@@ -57,30 +57,17 @@ class SubwordEncoder:
 
     def __init__(self, name: str, device: torch.device) -> None:
         model = AutoModel.from_pretrained(name, dtype=torch.float32)
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-        if not self.tokenizer.is_fast:
-            raise ElmoError(f"The tokenizer of {name} cannot tell which word a sub-word belongs to.")
-        limit = getattr(model.config, "max_position_embeddings", _MOST_POSITIONS)
-        self.most_positions = min(limit, self.tokenizer.model_max_length, _MOST_POSITIONS)
+        self.splitter = SubwordSplitter(name, model.config)
         self.model, self.device = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device), device
 
     def __call__(self, sentences: list[list[str]]) -> Iterator[np.ndarray]:
         for group in by_budget(sentences, _READ_AHEAD_WORDS, len):
-            parts = [list(self._parts(words)) for words in group]
+            parts = [list(self.splitter.parts(words)) for words in group]
             vectors = iter(self._encode([part for some in parts for part in some]))
             yield from (np.concatenate(list(islice(vectors, len(some))), axis=1) for some in parts)
 
-    def _parts(self, words: list[str]) -> Iterator[tuple[Any, int]]:
-        """The sentence, halved until each part fits the model, with each part's number of words."""
-        encoded = self.tokenizer(words, is_split_into_words=True, truncation=True, max_length=self.most_positions)
-        if len(words) == 1 or len(encoded["input_ids"]) < self.most_positions:
-            yield encoded, len(words)
-        else:
-            yield from self._parts(words[: len(words) // 2])
-            yield from self._parts(words[len(words) // 2 :])
-
     @torch.inference_mode()
-    def _encode(self, parts: list[tuple[Any, int]]) -> list[np.ndarray]:
+    def _encode(self, parts: list[Part]) -> list[np.ndarray]:
         ids, results = [torch.tensor(encoded["input_ids"]) for encoded, _ in parts], {}
         order = sorted(range(len(parts)), key=lambda i: len(ids[i]))
         for batch in by_budget(order, _BATCH_POSITIONS, lambda i: len(ids[i])):

@@ -2,13 +2,15 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..errors import ElmoError
 from ..model.heads import TASKS
 from .arguments import add_splitter, positive
 from .labelled_data import add_reading_flags, reading_settings
 
 EXAMPLES = """\
   elmo train ner --train train.conll --valid dev.conll --output-dir my-tagger
-  elmo train classification --train reviews.csv --test held-back.csv --output-dir my-classifier"""
+  elmo train classification --train reviews.csv --test held-back.csv --output-dir my-classifier
+  elmo train ner --train train.conll --teacher dslim/bert-base-NER --unlabelled news/ --output-dir my-tagger"""
 
 # The flags that are settings of a recipe, and their names there.
 _SETTINGS = {
@@ -26,13 +28,21 @@ _SETTINGS = {
     "word_vectors": "word_vectors_file",
     "problem_type": "problem_type",
     "augment_case": "augment_case",
+    "augment_typos": "augment_typos",
     "splitter": "splitter",
+    "teacher": "teacher_name_or_path",
+    "teacher_labels": "teacher_labels",
+    "teacher_precision": "teacher_precision",
+    "unlabelled": "unlabelled_files",
+    "unlabelled_format": "unlabelled_format",
+    "unlabelled_column": "unlabelled_columns",
+    "unlabelled_pretokenized": "unlabelled_pretokenized",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", choices=sorted(TASKS), metavar="TASK", help=", ".join(sorted(TASKS)))
-    parser.add_argument("--train", required=True, metavar="FILE", help="the labelled examples to learn from")
+    parser.add_argument("--train", metavar="FILE", help="the labelled examples to learn from; optional with --teacher")
     parser.add_argument("--valid", metavar="FILE", help="chooses the best model (default: a tenth of --train)")
     parser.add_argument("--test", metavar="FILE", help="predicted at the end, and scored if it has labels")
     parser.add_argument("--output-dir", required=True, metavar="DIR", help="gets the model, its scores and its card")
@@ -59,11 +69,26 @@ def add_arguments(parser: ArgumentParser) -> None:
     how.add_argument(
         "--augment-case", action="store_true", default=None, help="for a tagger that will meet lower-cased text"
     )
+    how.add_argument("--augment-typos", action="store_true", default=None, help="likewise, for misspelt text")
     add_splitter(parser)
     add_reading_flags(parser)
+    _add_teacher_flags(parser)
+
+
+def _add_teacher_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("learning from a teacher", "For ner, classification and nli.").add_argument
+    add("--teacher", metavar="MODEL", help="a Hugging Face token or sequence classifier, or a model of ours")
+    add("--unlabelled", "--unlabeled", nargs="+", metavar="FILES", help="the raw text that it labels, once")
+    add("--teacher-labels", nargs="+", metavar="OLD=NEW", help="rename its labels or entity types; MISC=O drops one")
+    add("--teacher-precision", choices=["float32", "bfloat16", "float16"])
+    add("--unlabelled-format", choices=["lines", "paragraphs", "table", "json", "conll"], help="default: by the file")
+    add("--unlabelled-column", action="append", metavar="COLUMN", help="the text's; give it twice for pairs")
+    add("--unlabelled-pretokenized", action="store_true", default=None, help="split that text at whitespace only")
 
 
 def run(args: Namespace) -> None:
+    if not (args.train or args.teacher or args.unlabelled or args.config):
+        raise ElmoError("Give --train, or --teacher and --unlabelled, or all three.")
     from ..training.schedule import PATIENCE
     from ..training.workflow import run_workflow
 

@@ -12,6 +12,7 @@ import requests
 from filelock import FileLock
 
 from ..errors import ElmoError
+from ..files.cache import cache_folder
 from ..files.reading import StrPath, diagnose, read_json
 from ..progress import progress_bar
 
@@ -54,19 +55,13 @@ def local_copy(path: StrPath) -> Path:
 
 def _fetch(label: str, origin: str, urls: list[str]) -> Path:
     """Gives the last of the files, which share a folder."""
-    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    cache = Path(os.environ.get("ELMO_CACHE_DIR") or user_cache / "modeling-elmo")
-    folder = cache / f"{label}-{hashlib.sha256(origin.encode()).hexdigest()[:8]}"  # mirrors may differ
-    targets = [folder / (re.sub(r"[^\w.-]", "_", Path(urlsplit(url).path).name).lstrip(".") or "file") for url in urls]
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / "lock"):
-            for url, target in zip(urls, targets, strict=True):
-                if not target.exists():
-                    _download(url, target)
-    except OSError as error:
-        raise ElmoError(f"Cannot write to the cache {folder}: {error.strerror}. ELMO_CACHE_DIR moves it.") from error
-    return targets[-1]
+    names = [re.sub(r"[^\w.-]", "_", Path(urlsplit(url).path).name).lstrip(".") or "file" for url in urls]
+    digest = hashlib.sha256(origin.encode()).hexdigest()[:8]  # mirrors may differ
+    with cache_folder(f"{label}-{digest}") as folder, FileLock(folder / "lock"):
+        for url, name in zip(urls, names, strict=True):
+            if not (folder / name).exists():
+                _download(url, folder / name)
+    return folder / names[-1]
 
 
 def _download(url: str, target: Path) -> None:

@@ -12,6 +12,7 @@ from .kernel_seam import kernel_for
 from .modeling_bilm import IGNORED
 
 _FORBIDDEN = -1e6  # finite, so that gradients are
+_NEARLY_NEVER = -50.0  # a log-probability that leaves some legal sequence possible, and sums of it precise
 _MARGIN = 1e-4  # by which the best path leads a tied one
 SPAN_TAG = re.compile(r"([BIESLU])(?:-(.+))?")
 
@@ -83,6 +84,21 @@ class Crf(nn.Module):
         if (of_labels < _FORBIDDEN / 2).any():
             self._check_labels(labels, agrees, mask)
         return of_all - of_labels
+
+    def cross_entropy(self, scores: Tensor, mask: Tensor, probabilities: Tensor) -> Tensor:
+        """The summed loss against a teacher who gives (B, T, K) probabilities, and so one for each legal sequence.
+
+        It is the log of the total weight, less the score that the teacher's sequences have on average.
+        """
+        scores, moves = scores.float(), self._move_scores(scores.device)
+        with torch.inference_mode(False), torch.enable_grad():
+            is_legal = torch.tensor(self.legal, device=scores.device)
+            of_teacher = [probabilities.float().log().clamp(min=_NEARLY_NEVER), torch.where(is_legal, 0.0, _FORBIDDEN)]
+            of_tags, of_moves = (part.detach().requires_grad_() for part in of_teacher)
+            total = _log_total(of_tags, mask, *_split_moves(of_moves)).sum()
+            tag_counts, move_counts = torch.autograd.grad(total, [of_tags, of_moves])  # the expected uses of each
+        expected_score = (tag_counts * scores).sum() + (move_counts * moves * is_legal).sum()
+        return _log_total(scores, mask, *_split_moves(moves)).sum() - expected_score
 
     def _check_labels(self, labels: Tensor, agrees: Tensor, mask: Tensor) -> None:
         """Score the labels with nothing learned, since the scores of a run that diverges can be as low as any."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from transformers.loss.loss_utils import ForSequenceClassificationLoss
 from transformers.modeling_outputs import SequenceClassifierOutput
 from transformers.utils import can_return_tuple
@@ -17,6 +18,8 @@ from .linear import Linear
 from .loss_shares import mean_loss
 from .modeling_bilm import IGNORED
 from .packing import in_rows
+
+_SINGLE_LABEL = "single_label_classification"
 
 
 class Pooling(nn.Module):
@@ -55,19 +58,25 @@ class ElmoForSequenceClassification(ElmoEmbeddingBlock):
 
         Args:
             labels: (B,) ids, (B,) numbers for regression, or (B, K) for several labels, as `problem_type` says.
+                Where that is "single_label_classification", they may also be (B, K) probabilities.
         """
         words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         logits = self.head(words).float()
         mean, deviation = self.config.target_mean, self.config.target_deviation
         is_regression, loss = self.config.problem_type == "regression", None
         if labels is not None:
-            targets = (labels - mean) / deviation if is_regression else labels
-            total = ForSequenceClassificationLoss(targets, logits, self.config, num_items_in_batch=1)
-            count = (labels != IGNORED).sum()
-            if self.config.problem_type != "single_label_classification":  # for these, transformers gives a mean
-                total, count = total * labels.numel(), torch.tensor(labels.numel())
+            total, count = self._summed_loss(logits, (labels - mean) / deviation if is_regression else labels)
             loss = mean_loss(total, count, "labels", kwargs.get("loss_shares")) + self.penalty
         if is_regression:
             logits = logits * deviation + mean
         fields: Any = {"loss": loss, "logits": logits, "hidden_states": words.hidden_states}
         return SequenceClassifierOutput(**fields)
+
+    def _summed_loss(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor | int]:
+        """Also gives the number of its terms."""
+        if self.config.problem_type == _SINGLE_LABEL and targets.shape == logits.shape and targets.is_floating_point():
+            return F.cross_entropy(logits, targets, reduction="sum"), len(targets)
+        loss = ForSequenceClassificationLoss(targets, logits, self.config, num_items_in_batch=1)  # may set problem_type
+        if self.config.problem_type == _SINGLE_LABEL:
+            return loss, (targets != IGNORED).sum()
+        return loss * targets.numel(), targets.numel()  # for these, transformers gives a mean

@@ -46,7 +46,8 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
         """`logits` is (B, T, K), zero at padding, `<S>` and `</S>`. With a CRF, its argmax is the best legal sequence.
 
         Args:
-            labels: (B, T) tag ids, with -100 for none. The loss is a mean over words, plus the mixes' penalty.
+            labels: (B, T) tag ids, with -100 for none; or (B, T, K) probabilities, as from a teacher. The loss is a
+                mean over words, plus the mixes' penalty.
         """
         words = self.embed_words(
             input_ids, attention_mask, char_ids, output_hidden_states=output_hidden_states, **kwargs
@@ -54,17 +55,23 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
         features = words.at_input if self.bilstm is None else self.bilstm(words.at_input, words.lengths)
         scores = self.classifier(torch.cat([features, words.at_output], dim=1)).float()  # (N, K)
 
-        tags = None if labels is None else labels[words.mask].long()
         loss = None
+        if labels is not None:
+            total, count = self._summed_loss(scores, labels[words.mask], words.lengths)
+            loss = mean_loss(total, count, "tags", kwargs.get("loss_shares")) + self.penalty
         if self.crf is not None:
             rows, mask = in_rows(scores, words.lengths)
-            if tags is not None:
-                loss = self.crf(rows, mask, pad(tags, mask)).sum()
             scores = self.crf.max_marginals(rows, mask)[mask]
-        elif tags is not None:
-            loss = F.cross_entropy(scores, tags, ignore_index=IGNORED, reduction="sum")
-        if loss is not None and tags is not None:
-            loss = mean_loss(loss, (tags != IGNORED).sum(), "tags", kwargs.get("loss_shares")) + self.penalty
 
         fields: Any = {"loss": loss, "logits": pad(scores, words.mask), "hidden_states": words.hidden_states}
         return TokenClassifierOutput(**fields)
+
+    def _summed_loss(self, scores: Tensor, labels: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor | int]:
+        """From (N, K) scores, and (N,) tags or (N, K) probabilities. Also gives how many words have a label."""
+        is_soft = labels.dim() == 2
+        labels, count = (labels.float(), len(labels)) if is_soft else (labels.long(), (labels != IGNORED).sum())
+        if self.crf is None:
+            return F.cross_entropy(scores, labels, ignore_index=IGNORED, reduction="sum"), count
+        rows, mask = in_rows(scores, lengths)
+        loss_of = self.crf.cross_entropy if is_soft else self.crf
+        return loss_of(rows, mask, pad(labels, mask)).sum(), count

@@ -21,7 +21,7 @@ from ..readers.table_columns import is_number
 from ..text.features import Features, encode_rows
 from ..text.sentences import words_of
 from ..text.split_text import Text
-from .data_arguments import DataArguments, described
+from .data_arguments import DataArguments, TeacherArguments, described
 from .metrics import precision_recall_f1, score_by_label, score_numbers
 from .task import Marks, Plan, Result, Run, Task
 
@@ -31,7 +31,7 @@ _LEAST_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that a
 
 
 @dataclass
-class LabelArguments(DataArguments):
+class LabelArguments(TeacherArguments):
     label_column_name: str | None = described(
         "A name, or a number from 0; by default label or another usual name. Or columns of 0 and 1, as in a,b,c."
     )
@@ -96,15 +96,8 @@ class Classification(Task[Labelled]):
     @classmethod
     def plan(cls, examples: list[Labelled], data: Any, config: ElmoConfig | None) -> Plan:
         problem = _fixed_problem(data, config) or _problem_of([label for _, label in examples])
-        settings: dict[str, Any] = {"problem_type": problem}
-        settings["trained_on_pairs"] = len(examples[0].texts) == 2
-        if settings["trained_on_pairs"]:
-            settings["classifier"] = "esim"
-        if problem != REGRESSION:
-            return Plan(super().plan(examples, data, config).labels or [], settings)
-        numbers = [float(label) for _, label in examples]
-        settings |= {"target_mean": fmean(numbers), "target_deviation": pstdev(numbers) or 1.0}
-        return Plan(None, settings | {"id2label": {0: "score"}, "label2id": {"score": 0}})
+        labels = None if problem == REGRESSION else super().plan(examples, data, config).labels or []
+        return Plan(labels, classifier_settings(examples, problem))
 
     @classmethod
     def show(cls, example: Labelled) -> str:
@@ -160,6 +153,17 @@ class Classification(Task[Labelled]):
     def predict(self, inputs: list[list[Text]], run: Run) -> Iterator[Result]:
         rows = encode_rows(self.tokenizer, [[text.words for text in texts] for texts in inputs])
         return (classification_result(logits, self.label_names, self.problem) for logits in run(rows, "logits"))
+
+
+def classifier_settings(examples: list[Labelled], problem: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {"problem_type": problem, "trained_on_pairs": len(examples[0].texts) == 2}
+    if settings["trained_on_pairs"]:
+        settings["classifier"] = "esim"
+    if problem == REGRESSION:
+        numbers = [float(label) for _, label in examples]
+        settings |= {"target_mean": fmean(numbers), "target_deviation": pstdev(numbers) or 1.0}
+        settings |= {"id2label": {0: "score"}, "label2id": {"score": 0}}
+    return settings
 
 
 def problem_type_of(config: ElmoConfig) -> str:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ..errors import ElmoError
 
@@ -37,6 +37,20 @@ class DataArguments:
         """The examples that `reader` gives for "train" and for "validation". A split that is not used is empty."""
         train = training_sample(self, reader("train"), training.seed) if training.do_train else []
         return train, reader("validation")[: self.max_eval_samples] if training.do_eval else []
+
+
+@dataclass(kw_only=True)
+class TeacherArguments(DataArguments):
+    """For the tasks that can also learn from what another model says of raw text."""
+
+    teacher_name_or_path: str | None = described("A Hugging Face token or sequence classifier, or a model of ours.")
+    unlabelled_files: list[str] | None = described("The text that it labels: files, folders or patterns.")
+    unlabelled_format: str | None = described("As --format of `elmo predict`.")
+    unlabelled_columns: list[str] | None = described("The text's column in those files, or a pair's two.")
+    unlabelled_pretokenized: bool = described("Split that text at whitespace only.", False)
+    teacher_labels: list[str] | None = described("Rename its labels or entity types: OLD=NEW, or MISC=O.")
+    teacher_temperature: float = described("Above 1, this softens its probabilities.", 1.0)
+    teacher_precision: Literal["float32", "bfloat16", "float16"] = "float32"
 
 
 def training_sample(data: DataArguments, examples: list[Example], seed: int) -> list[Example]:

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from ..inference.results import tagging_result
 from ..model.configuration_elmo import ElmoConfig
@@ -13,18 +13,22 @@ from ..readers.labelled_file import LabelledFile
 from ..readers.tagged import TaggedSentence, open_tagged
 from ..readers.tagged_datasets import open_tagged_dataset
 from ..text.features import Features, encode_rows
+from ..text.noise import with_typos
 from ..text.split_text import Text
 from ..text.tag_schemes import marks_entities
-from .data_arguments import DataArguments, described
+from .data_arguments import TeacherArguments, described
 from .metrics import entities_of, score_tags
 from .task import Marks, Result, Run, Task
 
 # Lower-cased text is by far the commoner. Copies of every sentence would triple the time.
-_COPIED_SHARES = {str.lower: 0.5, str.upper: 0.1}
+_RECASED_SHARES = {str.lower: 0.5, str.upper: 0.1}
+_MISSPELT_SHARE = 0.25
+
+Tags = TypeVar("Tags")
 
 
 @dataclass
-class TaggingArguments(DataArguments):
+class TaggingArguments(TeacherArguments):
     tag_column: str | None = described("A name, or a number from 0. By default the file's layout decides.")
     word_column: str | None = described("The same for the words.")
     strip_prefix: str | None = described("Take this off each word, such as WikiANN's en:.")
@@ -33,6 +37,7 @@ class TaggingArguments(DataArguments):
     dataset_config_name: str | None = None
     text_column_name: str | None = described("The data set's words. By default tokens.")
     label_column_name: str | None = described("The data set's tags. By default ner_tags.")
+    augment_typos: bool = described("Also train on misspelt copies of some sentences.", False)
 
 
 class WordTagging(Task[Any]):
@@ -81,6 +86,10 @@ class Tagging(WordTagging):
         return open_tagged_dataset(data.dataset_name, data.dataset_config_name, split, *columns)
 
     @classmethod
+    def has_training(cls, data: Any) -> bool:
+        return bool(data.train_file or data.dataset_name)
+
+    @classmethod
     def sentences(cls, examples: list[TaggedSentence], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
         return (words for words, _ in examples)
 
@@ -102,7 +111,7 @@ class Tagging(WordTagging):
         return [row | {"labels": self.tag_ids(tags)} for row, (_, tags) in zip(rows, examples, strict=True)]
 
     def encode_for_training(self, examples: list[TaggedSentence], data: Any, seed: int) -> list[Features]:
-        return self.encode(examples + recased_copies(examples, seed) if data.augment_case else examples)
+        return self.encode(examples + [TaggedSentence(*copy) for copy in noisy_copies(examples, data, seed)])
 
     def decode(self, examples: list[TaggedSentence], outputs: Any) -> list[list[str]]:
         return [self.tags_of(ids, words) for ids, (words, _) in zip(outputs, examples, strict=True)]
@@ -129,14 +138,17 @@ def _tag_of_each_word(sentences: Sequence[Sequence[str]]) -> Marks:
     return {(i, place): tag for i, tags in enumerate(sentences) for place, tag in enumerate(tags)}
 
 
-def recased_copies(examples: list[TaggedSentence], seed: int) -> list[TaggedSentence]:
+def noisy_copies(examples: Sequence[tuple[Any, Tags]], data: Any, seed: int) -> list[tuple[list[str], Tags]]:
     """A tagger that has seen only edited text finds names by their capitals, and finds none in a chat message."""
-    draw = random.Random(seed)
-    return [
-        TaggedSentence(list(map(recase, words)), tags)
-        for recase, share in _COPIED_SHARES.items()
-        for words, tags in draw.sample(examples, round(share * len(examples)))
-    ]
+    draw, copies = random.Random(seed), []
+    for recase, share in _RECASED_SHARES.items() if data.augment_case else ():
+        copies += [
+            (list(map(recase, words)), tags) for words, tags in draw.sample(examples, round(share * len(examples)))
+        ]
+    if data.augment_typos:
+        chosen = draw.sample(examples, round(_MISSPELT_SHARE * len(examples)))
+        copies += [(with_typos(words, draw), tags) for words, tags in chosen]
+    return copies
 
 
 TASK = Tagging

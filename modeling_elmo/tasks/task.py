@@ -58,6 +58,10 @@ class Task(ABC, Generic[Example]):
         return cls.read(data.path(split), data, config, labels_optional=split == "test")
 
     @classmethod
+    def has_training(cls, data: Any) -> bool:
+        return bool(data.train_file)
+
+    @classmethod
     def has_validation(cls, data: Any) -> bool:
         return bool(data.validation_file)
 

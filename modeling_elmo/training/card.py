@@ -76,6 +76,10 @@ def _data(prepared: Preparation) -> dict[str, Any]:
         split: {"file": Path(file.name).name, unit: len(file.examples), "read_as": file.layout}
         for split, file in prepared.files.items()
     }
-    data.setdefault("validation", {"file": "held out from the training file"})[unit] = len(prepared.valid)
-    data["train"]["used"] = len(prepared.train)
+    source = "the training file" if prepared.train else "the model-labelled text"
+    data.setdefault("validation", {"file": f"held out from {source}"})[unit] = len(prepared.valid)
+    if prepared.train:
+        data["train"]["used"] = len(prepared.train)
+    if lesson := prepared.lesson:
+        data["model-labelled by the teacher"] = {"files": lesson.file_names, unit: len(lesson.examples)}
     return data

@@ -1,5 +1,6 @@
 """Set apart some of the training examples, to validate on."""
 
+import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -12,6 +13,7 @@ from ..readers.table_columns import is_number
 
 HELD_OUT_SHARE = 0.1
 _MOST_HELD_OUT_SHARE = 0.5  # which one long document could pass
+_MOST_MODEL_LABELLED = 5000  # more would only slow each validation
 
 
 def hold_out(
@@ -34,6 +36,10 @@ def hold_out(
         raise ElmoError(f"{file.name} has too few examples to hold any out. Give a validation file with --valid.")
     numbered = list(enumerate(file.examples))
     return [example for i, example in numbered if i not in held], [example for i, example in numbered if i in held]
+
+
+def hold_out_model_labelled(examples: list[Any], seed: int) -> list[Any]:
+    return random.Random(seed).sample(examples, min(_MOST_MODEL_LABELLED, math.ceil(HELD_OUT_SHARE * len(examples))))
 
 
 def _draw(groups: Sequence[Hashable], labels: list[set[str]], seed: int) -> set[int]:

@@ -23,7 +23,8 @@ def files_named(folder: Path, *patterns: str) -> list[Path]:
 
 def data_files(flags: Flags) -> list[Path]:
     names = (flags.data.train_file, flags.data.validation_file, flags.data.test_file, flags.model.word_vectors_file)
-    return [Path(name) for name in (*names, flags.recipe) if name]
+    unlabelled = getattr(flags.data, "unlabelled_files", None) or ()
+    return [Path(name) for name in (*names, *unlabelled, flags.recipe) if name]
 
 
 def input_files(flags: Flags) -> list[Path]:
@@ -39,10 +40,12 @@ def input_files(flags: Flags) -> list[Path]:
 def check_keeps_inputs(flags: Flags) -> None:
     folder, start = Path(str(flags.training.output_dir)), flags.model.model_name_or_path
     sources = data_files(flags)
-    if start and flags.training.do_train:
-        if Path(start).resolve() == folder.resolve():
-            raise ElmoError(f"{folder} is both the model to start from and the output. Choose another folder.")
-        sources.append(Path(start))
+    models = {"the model to start from": start, "the teacher": getattr(flags.data, "teacher_name_or_path", None)}
+    for role, model in models.items():
+        if model and flags.training.do_train:
+            if Path(model).resolve() == folder.resolve():
+                raise ElmoError(f"{folder} is both {role} and the output. Choose another folder.")
+            sources.append(Path(model))
     for source in sources:
         if source.exists() and folder.resolve() in source.resolve().parents:
             name = source.resolve().relative_to(folder.resolve()).parts[0]

@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..files.settings import read_settings
+from ..tasks.data_arguments import TeacherArguments
 from ..tasks.task import task_named
 from .evaluation import write_json
 from .flags import HEAD_SETTINGS, FlagParser, Flags
@@ -19,9 +20,9 @@ RECIPES = Path(__file__).parents[1] / "tasks/recipes"
 _LENGTH = ("num_train_epochs", "max_steps")
 _MAY_CHANGE = (
     *(*_LENGTH, "eval_steps", "save_minutes", "report_to"),
-    *("use_cpu", "layer_cache_gigabytes", "per_device_eval_batch_size"),
+    *("use_cpu", "layer_cache_gigabytes", "per_device_eval_batch_size", "teacher_precision"),
 )
-_NOT_RECORDED = ("train_file", "validation_file", "test_file", "output_dir", "hub_token")
+_NOT_RECORDED = ("train_file", "validation_file", "test_file", "unlabelled_files", "output_dir", "hub_token")
 # `Schedule` decides when to log, validate and save. A recipe that was written for a script may set these in vain.
 _FIXED = {
     "do_train": True,
@@ -58,6 +59,8 @@ class RunSettings:
         self._recipe_of_head = {name: recipe.pop(name) for name in HEAD_SETTINGS if name in recipe}
         self._recipe = recipe
 
+        if given.get("teacher_name_or_path") and not issubclass(task_class.Arguments, TeacherArguments):
+            raise ElmoError(f"A teacher can teach ner, classification and nli, but not {task}.")
         given = _overridden(self._parser.read_recipe(config) if config else {}, given)
         self._chosen = _overridden(earlier["settings"] if earlier else {}, given)
         self.flags = self._parse(self._chosen)._replace(recipe=config)
@@ -143,4 +146,6 @@ def _digest(prepared: Preparation) -> str:
     digest = hashlib.sha256()
     for example in (*prepared.train, "validation", *prepared.valid):
         digest.update(ascii(tuple(example)).encode())
+    if prepared.lesson:
+        digest.update(prepared.lesson.digest.encode())
     return digest.hexdigest()

@@ -10,6 +10,7 @@ from ..progress import progress_bar, say
 # The recipes' epochs were chosen on large data sets. On a small one they are too few updates to learn anything.
 _LEAST_UPDATES = 500
 _MOST_EPOCHS = 100
+_LEAST_EPOCHS_WITH_A_TEACHER = 2  # its text is far longer, and the labelled examples are repeated in each
 
 _VALIDATIONS = 10  # in a run, unless eval_steps is given
 PATIENCE = 4  # validations in a row below the best, after which a run stops
@@ -22,6 +23,11 @@ def total_updates(training: Any, rows: int, is_length_given: bool) -> int:
     in_an_epoch = math.ceil(batches / training.gradient_accumulation_steps)
     updates = math.ceil(training.num_train_epochs * in_an_epoch)
     return updates if is_length_given else max(updates, min(_LEAST_UPDATES, _MOST_EPOCHS * in_an_epoch))
+
+
+def epochs_with_a_teacher(usual_epochs: float, repeats: int) -> float:
+    """Enough that the labelled examples are read at least as often as without one."""
+    return max(min(usual_epochs, _LEAST_EPOCHS_WITH_A_TEACHER), usual_epochs / repeats if repeats else 0)
 
 
 def validation_interval(training: Any) -> int:

@@ -1,6 +1,7 @@
 """`elmo train`: from a user's files to a scored model."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ from .trainer import ElmoTrainer
 
 def train(
     task: str,
-    train: StrPath,
+    train: StrPath | None,
     output_dir: StrPath,
     *,
     valid: StrPath | None = None,
@@ -43,13 +44,15 @@ def train(
     patience: int = schedule.PATIENCE,
     resume: bool = False,
     overwrite: bool = False,
+    teacher: StrPath | None = None,
+    unlabelled: StrPath | Sequence[StrPath] | None = None,
     **settings: Any,
 ) -> dict[str, float]:
     """Train a task model, and write it with its scores, pictures and card. This is `elmo train`.
 
     Args:
         task: "ner", "classification", "nli", "qa", "srl" or "coref".
-        train: The labelled file to learn from.
+        train: The labelled file to learn from. With a teacher it may be None.
         output_dir: The folder to write, which `Predictor.from_pretrained` then loads.
         valid: The labelled file that chooses the best model. By default a tenth of `train` is held out.
         test: A file that is predicted once, at the end, and scored if it has labels.
@@ -60,6 +63,8 @@ def train(
         patience: Stop after this many validations in a row that are below the best.
         resume: Go on from the folder's last checkpoint, if it has one.
         overwrite: Replace a model or a run that the folder holds.
+        teacher, unlabelled: For a tagger or classifier: a Hugging Face model or one of ours, and the files of raw text
+            that it labels for this one to learn from.
         settings: Any other flag of the task's script, such as `learning_rate` or `tag_column`. They override `config`.
 
     Returns:
@@ -72,10 +77,10 @@ def train(
     Example:
         >>> train("ner", "train.conll", "my-tagger", valid="dev.conll")["eval_f1"]  # doctest: +SKIP
     """
-    given = {"train_file": train, "validation_file": valid, "test_file": test, "model_name_or_path": model}
-    given |= {"output_dir": output_dir}
+    files = {"train_file": train, "validation_file": valid, "test_file": test, "unlabelled_files": unlabelled}
+    folders = {"model_name_or_path": model, "teacher_name_or_path": teacher, "output_dir": output_dir}
     chosen = {"num_train_epochs": epochs, "max_steps": max_steps, "seed": seed}
-    settings |= {name: value for name, value in (given | chosen).items() if value is not None}
+    settings |= {name: value for name, value in {**files, **folders, **chosen}.items() if value is not None}
     evaluations = run_workflow(task, settings, str(config) if config else None, patience, resume, overwrite)
     return all_scores(evaluations)
 
@@ -136,6 +141,8 @@ def _check_unused(folder: Path, resume: bool) -> None:
 
 def _build_trainer(prepared: Preparation, settings: RunSettings, patience: int) -> ElmoTrainer:
     training = settings.flags.training
+    if prepared.lesson and not settings.is_length_given:
+        training.num_train_epochs = schedule.epochs_with_a_teacher(training.num_train_epochs, prepared.lesson.repeats)
     training.max_steps = schedule.total_updates(training, len(prepared.train_rows), settings.is_length_given)
     interval, training.eval_steps = schedule.validation_interval(training), None
     if training.lr_scheduler_type == SchedulerType.REDUCE_ON_PLATEAU:

@@ -3,6 +3,7 @@
 import copy
 from collections import Counter
 from itertools import islice, takewhile
+from random import Random
 
 import pytest
 import torch
@@ -18,6 +19,7 @@ from modeling_elmo.pretraining.muon import Muon
 from modeling_elmo.pretraining.recipe import Recipe
 from modeling_elmo.pretraining.sampled_softmax import SampledSoftmax, Sampler
 from modeling_elmo.readers.corpora import Text
+from modeling_elmo.text.noise import with_typos
 
 BATCH = [list("abcabxcabd"), list("ccba"), list("d")]
 
@@ -117,3 +119,43 @@ def test_muon_steps_along_the_gradient_with_its_singular_values_set_to_one(shape
     optimizer.param_groups[0]["lr"] = 0.1
     optimizer.step()
     assert_close(matrix, 0.95 * before - 0.1 * 0.2 * 40**0.5 * left @ right)
+
+
+def test_sources_are_weighted_and_split_as_the_recipe_says(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus_module, "_BLOCK_WORDS", 3)
+    (tmp_path / "web").mkdir()
+    for name, line in {"news-1": "isn 't", "web/a": "b.", "other": "c."}.items():
+        (tmp_path / name).write_text(f"{line}\n" * 400)
+    recipe = Recipe(sources={"news-*": {"weight": 2, "pretokenized": True}, "web/*": {"weight": 0.25}})
+    text = Text(tuple(str(tmp_path / name) for name in ("news-1", "web/a", "other")))
+    prepare(text, ElmoTokenizer(), recipe, tmp_path / "corpus")
+    corpus = Corpus(tmp_path / "corpus")
+    assert corpus.counts == {"isn": 800, "'t": 800, "b": 100, "c": 400, ".": 500}
+    assert (corpus.words, corpus.epoch_predictions) == (2400, 3900)
+
+    read = list(takewhile(lambda item: item[1].epoch < 1, corpus.batches(recipe, Position())))
+    firsts = Counter(words[0] for batch, _ in read for words in batch)
+    assert firsts == {"isn": 800, "b": pytest.approx(100, abs=25), "c": 400}
+    assert next(corpus.batches(recipe, read[0][1])) == read[1]
+
+
+def test_a_recased_sentence_is_read_so_and_its_true_words_are_predicted():
+    ours = learner(upper_case_share=1)
+    upper = encode(ours.tokenizer, [[word.upper() for word in words] for words in BATCH])
+    expected = ours.model(**upper, labels=encode(ours.tokenizer, BATCH)["input_ids"]).loss.item() / 2
+    assert ours.step(BATCH, 0, 0.1) == pytest.approx(expected)
+    assert expected != pytest.approx(learner().step(BATCH, 0, 0.1), rel=1e-6)
+
+
+def test_typos_fall_on_some_longer_words_and_are_the_same_however_a_batch_is_divided():
+    words = ["letters", "the", "12345"] * 500
+    misspelt = with_typos(words, Random(0))
+    assert (misspelt[1::3], misspelt[2::3]) == (words[1::3], words[2::3])
+    assert 100 < sum(word != "letters" for word in misspelt[::3]) < 160
+    assert {(word[0], len(word)) for word in misspelt[::3]} == {("l", 6), ("l", 7), ("l", 8)}
+
+    batch = [["abcd", "dcba"] * 4] * 3
+    settings = ({}, {"misspelt_share": 1}, {"misspelt_share": 1, "micro_batch_words": 1})
+    clean, whole, in_parts = (learner(**some).step(batch, 0, 0.1) for some in settings)
+    assert whole == pytest.approx(in_parts, rel=1e-6)
+    assert whole != pytest.approx(clean, rel=1e-6)

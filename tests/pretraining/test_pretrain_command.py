@@ -264,6 +264,10 @@ def test_a_loss_that_is_not_finite_stops_the_run(elmo, command, tmp_path):
 @pytest.mark.parametrize(
     ("recipe", "message"),
     [
+        ("sources: {news: 2}", "sources must have lines such as"),
+        ("sources: {news: {wieght: 2}}", "Did you mean weight?"),
+        ("sources: {news: {weight: 0}}", "weight must be a number above 0 for news"),
+        ("{lower_case_share: 0.7, upper_case_share: 0.7}", "add up to at most 1"),
         ("learning_rat: 1", "Did you mean learning_rate?"),
         ("model: {cellsize: 1}", "Did you mean cell_size?"),
         ("model: {cell_size: 0}", "cell_size must be"),
@@ -277,6 +281,20 @@ def test_a_bad_recipe_is_named_with_its_fault(elmo, command, recipe, message):
     error = elmo(*command("run", recipe=recipe), fails=True)
     assert "run.yaml" in error
     assert message in error
+
+
+def test_settings_for_sources_that_are_not_there_are_refused(elmo, command):
+    assert "no file is named so" in elmo(*command("run", recipe="sources: {'news-*': {weight: 2}}"), fails=True)
+
+
+def test_bfloat16_learns_nearly_the_same(elmo, command, tmp_path):
+    elmo(*command("exact", "--max-steps", 30))
+    environment = os.environ | {"ACCELERATE_MIXED_PRECISION": "bf16"}
+    arguments = [sys.executable, "-m", "modeling_elmo", *command("rounded", "--max-steps", 30)]
+    subprocess.run(arguments, env=environment, check=True)
+    exact, rounded = (records(tmp_path / name)[-1]["loss"] for name in ("exact", "rounded"))
+    assert rounded != exact
+    assert rounded == pytest.approx(exact, rel=0.1)
 
 
 def test_an_empty_recipe_is_not_taken_for_the_defaults(elmo, command):
