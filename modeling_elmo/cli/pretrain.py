@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--seed", type=int, metavar="N")
     add("--from", dest="start_from", metavar="MODEL", help="go on training this model on new text")
     add("--vocab", metavar="FILE", help="the softmax's words, one a line (default: the text's most frequent)")
+    add("--word-vectors", metavar="SOURCE", help="a head start: GloVe's or word2vec's file, or a Hugging Face model")
     add("--report-to", nargs="+", metavar="TRACKER", help="Accelerate's trackers, such as tensorboard or wandb")
     again = parser.add_mutually_exclusive_group()
     again.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR, if it has one")
@@ -78,7 +79,7 @@ def _settings(args: Namespace) -> dict[str, Any]:
         Recipe.of(settings)
     except ElmoError as error:
         raise ElmoError(f"{args.config}: {error}") from error
-    names = ("size", "max_steps", "save_steps", "save_minutes", "seed", "splitter")
+    names = ("size", "max_steps", "save_steps", "save_minutes", "seed", "splitter", "word_vectors")
     flags = {name: getattr(args, name) for name in names}
     flags["pretokenized"] = args.pretokenized or None
     return settings | {name: value for name, value in flags.items() if value is not None}

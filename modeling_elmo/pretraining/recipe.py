@@ -39,6 +39,7 @@ class Recipe:
     pretokenized: bool = False
     vocab_size: int = 30_000
     min_count: int = 2
+    word_vectors: str | None = None  # to start from
     sources: Patterns = field(default_factory=dict)
     lower_case_share: float = 0.0  # of the sentences, which are read so while their true words are predicted
     upper_case_share: float = 0.0
@@ -97,6 +98,8 @@ class Recipe:
             return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
         if name in ("model", "sources"):
             return None if isinstance(value, dict) else "a block of `name: value` lines"
+        if name == "word_vectors":
+            return None if isinstance(value, str | None) else "a file or a model's name"
         if kind is bool:
             return None if isinstance(value, bool) else "true or false"
         if value is None and isinstance(None, kind):

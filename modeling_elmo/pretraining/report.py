@@ -96,6 +96,8 @@ def training_card(
     origin = {"started from": _short(progress.started_from)} if progress.started_from else {}
     data = {"training": [_short(source) for source in train.sources], **origin}
     settings = {name: value for name, value in asdict(recipe).items() if not (origin and name in ("size", "model"))}
+    if recipe.word_vectors and Path(recipe.word_vectors).exists():
+        settings["word_vectors"] = _short(recipe.word_vectors)
     scores = "No validation text was given."
     if score and valid:
         data["validation"] = [_short(source) for source in valid.sources]

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.utils import broadcast
 
 from ..errors import ElmoError
 from ..files.locking import locked
@@ -30,6 +31,7 @@ from .loop import Loop
 from .recipe import Recipe
 from .report import Metrics, has_other_metrics, origin_of, training_card
 from .sources import check_all_match
+from .vector_start import start_from_vectors
 
 _CORPUS = ".corpus"
 _LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus
@@ -102,11 +104,19 @@ def _begin(
             raise ElmoError(
                 "The model of --from has its size already. Leave out --size, and size and model in the recipe."
             )
+        if recipe.word_vectors:
+            raise ElmoError("The model of --from has learnt its words already. Leave out word_vectors.")
         trained, tokenizer = load_bilm(start_from)
         tokenizer = with_splitter(tokenizer, settings.get("splitter"))
         recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
     corpus = _corpus(train, tokenizer, recipe, folder)
     model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
+    if recipe.word_vectors:
+        with main_process_only() as is_main:
+            if is_main:
+                start_from_vectors(model, tokenizer, recipe.word_vectors, recipe.seed)
+        for weight in model.parameters():
+            weight.data = broadcast(weight.data.to(accelerator.device))
     model.config.origin = origin_of(start_from)
     counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
     progress = Progress(corpus.digest, start_from, has_new_softmax=trained is not None and trained is not model)

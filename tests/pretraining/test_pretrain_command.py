@@ -16,9 +16,9 @@ import pytest
 import torch
 from launching import launch, start
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
-from modeling_elmo import Scorer
+from modeling_elmo import Embedder, Scorer
 from modeling_elmo.files.settings import read_settings
 from modeling_elmo.pretraining.learner import Learner
 from modeling_elmo.pretraining.recipe import Recipe
@@ -285,6 +285,34 @@ def test_a_bad_recipe_is_named_with_its_fault(elmo, command, recipe, message):
 
 def test_settings_for_sources_that_are_not_there_are_refused(elmo, command):
     assert "no file is named so" in elmo(*command("run", recipe="sources: {'news-*': {weight: 2}}"), fails=True)
+
+
+@pytest.mark.parametrize("source", ["vectors.txt", "bert"])
+def test_a_run_starts_from_word_vectors(elmo, command, tmp_path, source):
+    """They put the animals in one place and their sounds in another, which their spellings don't."""
+    vectors = {"cat": [1, 0, 0], "owl": [1, 0, 0.1], "purrs": [0, 1, 0], "hoots": [0, 1, 0.1], "[UNK]": [0, 0, 1]}
+    (tmp_path / "vectors.txt").write_text("".join(f"{word} {x} {y} {z}\n" for word, (x, y, z) in vectors.items()))
+    bert = BertModel(BertConfig(vocab_size=5, hidden_size=3, num_attention_heads=1, num_hidden_layers=0))
+    bert.get_input_embeddings().weight.data = torch.tensor(list(vectors.values()))
+    for part in (bert, BertTokenizer({word: i for i, word in enumerate(vectors)})):
+        part.save_pretrained(tmp_path / "bert")
+
+    elmo(*command("run", "--max-steps", 1, "--word-vectors", tmp_path / source, recipe="learning_rate: 1e-9"))
+    assert "for 4 of the" in elmo.stderr
+    assert str(tmp_path) not in (tmp_path / "run/README.md").read_text()
+    embedder, words = Embedder.from_pretrained(tmp_path / "run"), list(vectors)[:4]
+    rows = load_file(tmp_path / "run/model.safetensors")["softmax.weight"][
+        embedder.tokenizer.convert_words_to_ids(words)
+    ]
+    for found in (rows[:, :3], torch.from_numpy(embedder.embed([words], layers=0)[0][:, :3])):
+        alike = torch.cosine_similarity(found[:, None], found, dim=2) > 0.5
+        assert torch.equal(alike, torch.block_diag(*torch.ones(2, 2, 2)).bool())
+
+
+@pytest.mark.parametrize(("source", "message"), [("other.txt", "vectors for 0 of"), ("nowhere", "is no file of word")])
+def test_word_vectors_that_cannot_be_used(elmo, command, tmp_path, source, message):
+    (tmp_path / "other.txt").write_text("chat 1 0\nchien 0 1\n")
+    assert message in elmo(*command("run", "--word-vectors", tmp_path / source), fails=True)
 
 
 def test_bfloat16_learns_nearly_the_same(elmo, command, tmp_path):
