@@ -16,10 +16,10 @@ from ..readers.word_vectors import read_word_vectors
 from ..storage.loading import quiet_transformers
 
 _MOST_WORDS_FOR_AXES = 15_000  # the vectors of rarer words are noisier
-_SOFTMAX_DEVIATION = 0.05  # small enough that the first predictions are still near the unigram model's
+_SOFTMAX_DEVIATION = 0.15  # about that of a trained softmax: smaller rows would soon be overwritten
 
-# The token encoder learns the vectors by Adam, for about 20 seconds on one core.
-_STEPS, _BATCH_WORDS, _LEARNING_RATE = 600, 512, 3e-3
+# The token encoder learns the vectors by Adam, for about a minute on one core.
+_STEPS, _BATCH_WORDS, _LEARNING_RATE = 2000, 512, 3e-3
 _EVEN_RANKS = 300  # words are drawn by Zipf's law, but this many of the most frequent about equally often
 
 

@@ -49,7 +49,6 @@ class TeacherArguments(DataArguments):
     unlabelled_columns: list[str] | None = described("The text's column in those files, or a pair's two.")
     unlabelled_pretokenized: bool = described("Split that text at whitespace only.", False)
     teacher_labels: list[str] | None = described("Rename its labels or entity types: OLD=NEW, or MISC=O.")
-    teacher_temperature: float = described("Above 1, this softens its probabilities.", 1.0)
     teacher_precision: Literal["float32", "bfloat16", "float16"] = "float32"
 
 

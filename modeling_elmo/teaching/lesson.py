@@ -59,8 +59,6 @@ class Lesson:
         trained: ElmoConfig | None,
     ) -> None:
         data, self._is_tagger = flags.data, task is Tagging
-        if not data.teacher_temperature > 0:
-            raise ElmoError(f"teacher_temperature must be above 0, but is {data.teacher_temperature}.")
         teacher = load_teacher(
             data.teacher_name_or_path, self._is_tagger, flags.training.device, data.teacher_precision
         )
@@ -81,7 +79,7 @@ class Lesson:
         say(f"Read {len(self.words):,} unlabelled {task.unit}, of {word_count:,} words, from {names}.")
 
         inputs = [[item.words if self._is_tagger else item.texts for item in items] for items in files.values()]
-        self._targets = [self._target_of(logits, data.teacher_temperature) for logits in cached_logits(teacher, inputs)]
+        self._targets = list(map(self._target_of, cached_logits(teacher, inputs)))
         self.examples = list(map(self._likeliest, self.words, self._targets))
         self.digest = hashlib.sha256("".join([teacher.digest, *map(digest_of, inputs)]).encode()).hexdigest()
 
@@ -98,12 +96,11 @@ class Lesson:
         has_pairs = plan.settings.get("trained_on_pairs", task.wanted_texts(data, trained).pairs)
         return 2 if has_pairs or (has_pairs is None and len(data.unlabelled_columns or ()) == 2) else 1
 
-    def _target_of(self, logits: np.ndarray, temperature: float) -> np.ndarray:
+    def _target_of(self, logits: np.ndarray) -> np.ndarray:
         """(words, labels) for a tagger, (1, labels) for a classifier, or a regression's (1, 1) number."""
         if self._problem == REGRESSION:
             return logits
-        softened = logits / temperature
-        return self._match.convert(expit(softened) if self._problem == SEVERAL else softmax(softened, axis=1))
+        return self._match.convert(expit(logits) if self._problem == SEVERAL else softmax(logits, axis=1))
 
     def _likeliest(self, words: Sentences, target: np.ndarray) -> Any:
         labels = self._match.labels
