@@ -45,7 +45,7 @@ class Learner:
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
         self.optimizers = _optimizers(model, recipe)
         # Autocast would turn the compiled kernel off, so that does its own rounding where it can.
-        is_bfloat16_on_cpu = accelerator.mixed_precision == "bf16" and accelerator.device.type == "cpu"
+        is_bfloat16_on_cpu = accelerator.device.type == "cpu" and accelerator.mixed_precision == "bf16"
         self.kernel_rounds = is_bfloat16_on_cpu and kernel_has_bfloat16()
 
     def step(

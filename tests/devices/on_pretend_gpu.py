@@ -143,7 +143,7 @@ def test_a_step_of_pretraining_gives_the_cpus_gradients(monkeypatch):
     def step(device):
         model, seen = sample_model("language model"), {}
         accelerator = Accelerator(cpu=True)
-        placed = SimpleNamespace(device=device, scaler=None, process_index=0, num_processes=1)
+        placed = SimpleNamespace(device=device, scaler=None, mixed_precision="no", process_index=0, num_processes=1)
         placed.autocast = accelerator.autocast
         learner = Learner(model, TOKENIZER, torch.ones(7), Recipe(window=4, negatives=2), placed)
         monkeypatch.setattr(learner, "_update", lambda *_: seen.update(gradients_of(model.elmo)) or True)

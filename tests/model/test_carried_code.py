@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from kernel_settings import running_on
 from running import assert_close
 from transformers import AutoModelForTokenClassification, DataCollatorForTokenClassification, Trainer, TrainingArguments
 
@@ -145,7 +146,8 @@ print(json.dumps([vectors.tolist(), Scorer(model, tokenizer).perplexity([text]).
 def test_the_package_takes_models_that_carried_code_has_built(trained_dir, tmp_path):
     text = "the cat purrs"
     vectors = modeling_elmo.Embedder.from_pretrained(trained_dir).embed([text])[0]
-    perplexity = modeling_elmo.Scorer.from_pretrained(trained_dir).perplexity([text]).mean
+    with running_on("off"):  # as carried code is: for so large a perplexity, the tolerance is its last bit
+        perplexity = modeling_elmo.Scorer.from_pretrained(trained_dir).perplexity([text]).mean
     assert_close([vectors, perplexity], run_alone(REMOTE_CODE, tmp_path, trained_dir, text), 1e-3)
 
 
