@@ -50,6 +50,7 @@ class TeacherArguments(DataArguments):
     unlabelled_pretokenized: bool = described("Split that text at whitespace only.", False)
     teacher_labels: list[str] | None = described("Rename its labels or entity types: OLD=NEW, or MISC=O.")
     teacher_precision: Literal["float32", "bfloat16", "float16"] = "float32"
+    labelled_share: float = described("Labelled examples are repeated, to make about this share of an epoch.", 1 / 3)
 
 
 def training_sample(data: DataArguments, examples: list[Example], seed: int) -> list[Example]:

@@ -30,7 +30,6 @@ from .teachers import load_teacher
 from .unlabelled import read_unlabelled
 
 # Labelled examples are repeated, so that they aren't drowned; but a few would be learnt by heart.
-_LABELLED_SHARE = 1 / 3
 _MOST_REPEATS = 10
 _NAMES_WIDTH = 200  # characters: a folder may have thousands of files
 
@@ -59,6 +58,8 @@ class Lesson:
         trained: ElmoConfig | None,
     ) -> None:
         data, self._is_tagger = flags.data, task is Tagging
+        if not 0 <= data.labelled_share < 1:
+            raise ElmoError(f"labelled_share must be at least 0 and below 1, but is {data.labelled_share}.")
         teacher = load_teacher(
             data.teacher_name_or_path, self._is_tagger, flags.training.device, data.teacher_precision
         )
@@ -87,7 +88,7 @@ class Lesson:
         if not (labelled or self._is_tagger):
             settings = classifier_settings(self.examples, teacher.problem)
         self.plan = Plan(None if teacher.problem == REGRESSION else self._match.labels, settings)
-        wanted_rows = len(self.words) * _LABELLED_SHARE / (1 - _LABELLED_SHARE)
+        wanted_rows = len(self.words) * data.labelled_share / (1 - data.labelled_share)
         self.repeats = min(max(1, round(wanted_rows / len(labelled))), _MOST_REPEATS) if labelled else 0
 
     def _text_count(self, task: Any, data: Any, plan: Plan, trained: ElmoConfig | None) -> int:

@@ -136,6 +136,19 @@ def test_text_that_is_scored_is_not_taught(train, elmo):
     assert "held out from the model-labelled text" in Path("alone/README.md").read_text()
 
 
+@pytest.mark.parametrize(("share", "repeats"), [(0, 1), (0.75, 3), (0.99, 10)])
+def test_the_labelled_examples_are_repeated_to_make_their_share(share, repeats, model_dir):
+    Path("gold").write_text("Ann B-PER\nleft O\nRome B-LOC\n\n" * 4)  # as many sentences as the raw text has
+    settings = {"teacher": "bert", "unlabelled": "raw.txt", "labelled_share": share, "per_device_train_batch_size": 1}
+    modeling_elmo.train("ner", "gold", "out", valid="gold", model=model_dir, epochs=1, **settings, **QUICK)
+    assert Path(f"out/checkpoint-{4 * repeats + 4}").is_dir()
+
+
+def test_the_labelled_share_leaves_room_for_the_teachers_text():
+    with pytest.raises(ElmoError, match="labelled_share must be at least 0 and below 1"):
+        modeling_elmo.train("ner", "gold", "out", teacher="bert", unlabelled="raw.txt", labelled_share=1)
+
+
 def test_labels_that_differ_are_shown_before_any_text_is_labelled(train):
     Path("gold").write_text(FILES["ner"].replace("LOC", "CITY"))
     error = train("--train gold --valid gold", fails=True)
