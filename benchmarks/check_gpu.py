@@ -11,7 +11,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -27,7 +26,7 @@ from modeling_elmo.model.loss_shares import LossShares
 
 Check = Callable[[], tuple[bool, str]]  # whether it passed, and its figure
 
-_BUNDLED = Path(modeling_elmo.__file__).parent / "storage/mini"
+_BUNDLED = modeling_elmo.bundled_model("mini")
 _MOST_DIFFERENCE = 1e-4  # in float32, as a share of the largest value
 _LEAST_COSINE = 0.99  # in half precision
 _TRAINING_STEPS = 10

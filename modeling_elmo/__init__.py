@@ -26,6 +26,7 @@ _MODULE_OF = {
     "ScalarMix": ".model.scalar_mix",
     "Scorer": ".inference.scorer",
     "TextRecord": ".readers.text_records",
+    "bundled_model": ".storage.locations",
     "convert": ".conversion",
     "export": ".exports",
     "read_texts": ".readers.texts",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from .model.tokenization_elmo import ElmoTokenizer as ElmoTokenizer
     from .readers.text_records import TextRecord as TextRecord
     from .readers.texts import read_texts as read_texts
+    from .storage.locations import bundled_model as bundled_model
     from .training.workflow import train as train
 else:
     __all__ = sorted(_MODULE_OF)

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a folder, a weights file or an archive; mini, the bundled model; or small, medium, original or 5.5b",
+        help="a folder, a weights file or an archive; the bundled mini or ner; or small, medium, original or 5.5b",
     )
     parser.add_argument("output_dir", metavar="OUT_DIR")
     parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")

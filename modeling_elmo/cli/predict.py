@@ -12,13 +12,17 @@ from ..files.writing import open_output, to_json
 from .arguments import add_device, add_precision, add_text_options, apply_splitter, load_exported, open_texts
 
 EXAMPLES = """\
-  elmo predict my-tagger sentences.txt
+  elmo predict ner sentences.txt
   elmo predict my-tagger test.conll --output tagged.conll
   elmo predict my-reader questions.jsonl --output answers.jsonl"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="what `elmo train` or `elmo export` wrote, or a name on the Hub")
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help="ner, the bundled tagger of English names; what `elmo train` or `elmo export` wrote; or a name on the Hub",
+    )
     parser.add_argument(
         "input",
         metavar="INPUT",

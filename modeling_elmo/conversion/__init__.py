@@ -6,11 +6,10 @@ from pathlib import Path
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..files.writing import check_empty, write_whole
-from ..model.modeling_language import ElmoForLanguageModeling
 from ..storage.cards import SIGNATURE, model_card
 from ..storage.classes import with_splitter
-from ..storage.loading import load, save
-from ..storage.locations import BUNDLED, BUNDLED_NAME
+from ..storage.loading import load_as_saved, save
+from ..storage.locations import BUNDLED_NAMES, bundled_model
 from ..text.sentences import Sentence
 from .download import PUBLISHED, fetch_published
 from .finding import Choices
@@ -35,7 +34,7 @@ def convert(
     """Write a folder that `AutoModel` and `AutoTokenizer` load.
 
     Args:
-        source: A checkpoint's folder, weights file or archive; a published size; or "mini", the bundled model.
+        source: A checkpoint's folder, weights file or archive; a published size; or a bundled model's name.
         output_dir: The folder to write.
         options, vocab, softmax: The options, vocabulary and softmax files, if they don't lie beside the weights.
         without_softmax: Leave the softmax out, which spares its room and the need for its vocabulary.
@@ -50,7 +49,7 @@ def convert(
     """
     if not overwrite:
         check_empty(output_dir)
-    path, name, names = Path(source), str(source).lower(), (BUNDLED_NAME, *PUBLISHED)
+    path, name, names = Path(source), str(source).lower(), (*BUNDLED_NAMES, *PUBLISHED)
     is_checkpoint = recognise(path) is not None  # a TensorFlow checkpoint's prefix is one, and names no file
     is_named = name in names and not is_checkpoint
     if not (is_named or is_checkpoint or path.exists()):
@@ -61,18 +60,18 @@ def convert(
     choices = Choices(files[0], files[1], files[2], without_softmax, prefix)
 
     with write_whole(output_dir, folder=True) as draft:
-        if is_named and name == BUNDLED_NAME:
+        if is_named and name in BUNDLED_NAMES:
             if choices != Choices():
-                raise ElmoError("The bundled model is copied as it is. Leave out the flags about a source's files.")
-            model, tokenizer = load(ElmoForLanguageModeling, None)
-            card = (BUNDLED / "README.md").read_text("utf-8")
+                raise ElmoError("A bundled model is copied as it is. Leave out the flags about a source's files.")
+            model, tokenizer = load_as_saved(bundled_model(name))
+            card = Path(bundled_model(name), "README.md").read_text("utf-8")
         else:
             path = fetch_published(name, base_url) if is_named else path
             model, tokenizer = read_checkpoint(path, choices, scratch=draft.parent).build()
             card = None
         tokenizer = with_splitter(tokenizer, splitter)
         if warm_up is not None:
-            set_warm_start(model.elmo if isinstance(model, ElmoForLanguageModeling) else model, tokenizer, warm_up)
+            set_warm_start(model.base_model, tokenizer, warm_up)
         save(model, tokenizer, draft)
         readme = Path(output_dir, "README.md")
         if not readme.is_file() or SIGNATURE.encode() in readme.read_bytes():  # or it is the user's own

@@ -81,7 +81,7 @@ class Predictor:
         """Load a trained task model.
 
         Args:
-            path: A model folder, or a name on the Hub.
+            path: A model folder, a name on the Hub, or "ner" for the bundled tagger of English names.
             device, precision, revision, token, subfolder: As for `Embedder.from_pretrained`.
 
         Raises:

@@ -1,1 +1,1 @@
-"""Model folders: loading and saving them, their cards, their registration, and the bundled model."""
+"""Model folders: loading and saving them, their cards, their registration, and the bundled models."""

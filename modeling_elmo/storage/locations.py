@@ -8,11 +8,13 @@ from ..errors import ElmoError
 from ..files.reading import StrPath, read_json
 from ..model.configuration_elmo import ElmoConfig
 
-BUNDLED_NAME = "mini"
-BUNDLED = Path(__file__).with_name(BUNDLED_NAME)
+DEFAULT_NAME = "mini"  # for good, since people have stored its vectors
+BUNDLED_NAMES = (DEFAULT_NAME, "ner")
 JSON_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
-_HOW_TO_GET_ONE = "The bundled model is named mini, and `elmo convert small DIR` fetches AllenAI's."
+_HOW_TO_GET_ONE = (
+    f"The bundled models are named {' and '.join(BUNDLED_NAMES)}, and `elmo convert small DIR` fetches AllenAI's."
+)
 
 
 class Location(NamedTuple):
@@ -28,19 +30,44 @@ class Location(NamedTuple):
 ModelName = StrPath | Location | None
 
 
+def bundled_model(name: str) -> str:
+    """The folder of a model that comes with the package, for transformers' own `pipeline` and `from_pretrained`.
+
+    Args:
+        name: "mini", the biLM, or "ner", the tagger of English names.
+
+    Raises:
+        ElmoError: If no bundled model has that name.
+
+    Example:
+        >>> from transformers import AutoConfig
+        >>> AutoConfig.from_pretrained(bundled_model("mini")).hidden_size
+        256
+    """
+    if name not in BUNDLED_NAMES:
+        raise ElmoError(f"No model named {name!r} comes with the package. {_HOW_TO_GET_ONE}")
+    return str(Path(__file__).with_name(name))
+
+
 def is_bundled(name: StrPath) -> bool:
     """A folder of the same name comes first."""
-    return str(name) == BUNDLED_NAME and not Path(name).is_dir()
+    return str(name) in BUNDLED_NAMES and not Path(name).is_dir()
+
+
+def with_bundled_resolved(name: StrPath | None) -> StrPath:
+    """A bundled model's folder, for its name or for None. Anything else stays as it is."""
+    if name is None:
+        return bundled_model(DEFAULT_NAME)
+    return bundled_model(str(name)) if is_bundled(name) else name
 
 
 def locate(
     name: ModelName, revision: str | None = None, token: str | bool | None = None, subfolder: str | None = None
 ) -> Location:
-    """A folder, which is checked; the bundled model, for None or its name; or else a repository on the Hub."""
+    """A folder, which is checked; a bundled model, for its name or None; or else a repository on the Hub."""
     if isinstance(name, Location):
         return name
-    if name is None or is_bundled(name):
-        name = BUNDLED
+    name = with_bundled_resolved(name)
     if Path(name).exists():
         folder = Path(name, subfolder) if subfolder else name
         _check_folder(folder)
@@ -59,9 +86,10 @@ def _check_folder(folder: StrPath) -> None:
         )
     for name in JSON_FILES:
         if not Path(folder, name).is_file():
-            raise ElmoError(
-                f"{folder} is not a model folder: it has no {name}. Other tools' files need `elmo convert`."
-            )
+            cure = "Other tools' files need `elmo convert`."
+            if str(folder) in BUNDLED_NAMES:
+                cure = f"It hides the bundled model of that name, which `elmo convert {folder} DIR` copies for you."
+            raise ElmoError(f"{folder} is not a model folder: it has no {name}. {cure}")
     config = read_json(Path(folder, "config.json"))
     if not isinstance(config, dict) or config.get("model_type") != ElmoConfig.model_type:
         raise ElmoError(f'{folder} is not an ELMo model: its config.json lacks "model_type": "elmo".')

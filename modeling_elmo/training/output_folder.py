@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import ElmoError
 from ..files.reading import read_json
-from ..storage.locations import BUNDLED, is_bundled
+from ..storage.locations import with_bundled_resolved
 from .checkpoints import all_checkpoints
 from .flags import Flags
 
@@ -29,8 +29,7 @@ def data_files(flags: Flags) -> list[Path]:
 
 def input_files(flags: Flags) -> list[Path]:
     """Every file that the run reads, those of the model and of a checkpoint included."""
-    start = flags.model.model_name_or_path
-    folders = [BUNDLED if start is None or is_bundled(start) else Path(start)]
+    folders = [Path(with_bundled_resolved(flags.model.model_name_or_path))]
     folders += all_checkpoints(str(flags.training.output_dir))
     if flags.training.resume_from_checkpoint:
         folders.append(Path(flags.training.resume_from_checkpoint))
@@ -43,9 +42,10 @@ def check_keeps_inputs(flags: Flags) -> None:
     models = {"the model to start from": start, "the teacher": getattr(flags.data, "teacher_name_or_path", None)}
     for role, model in models.items():
         if model and flags.training.do_train:
-            if Path(model).resolve() == folder.resolve():
+            source = Path(with_bundled_resolved(model))
+            if source.resolve() == folder.resolve():
                 raise ElmoError(f"{folder} is both {role} and the output. Choose another folder.")
-            sources.append(Path(model))
+            sources.append(source)
     for source in sources:
         if source.exists() and folder.resolve() in source.resolve().parents:
             name = source.resolve().relative_to(folder.resolve()).parts[0]

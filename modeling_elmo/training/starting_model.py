@@ -14,7 +14,7 @@ from ..readers.label_values import one_spelling
 from ..readers.word_vectors import vector_size
 from ..storage.classes import with_splitter
 from ..storage.loading import load, read_config, saved_head
-from ..storage.locations import BUNDLED_NAME
+from ..storage.locations import DEFAULT_NAME
 from .flags import HEAD_SETTINGS, Flags
 from .output_folder import input_files
 from .word_vectors import add_word_vectors
@@ -45,7 +45,7 @@ class StartingModel:
         path = flags.model.model_name_or_path
         is_trained = kind.__name__ in (read_config(path).architectures or ()) or saved_head(path) is kind
         if not (is_trained or flags.training.do_train):
-            raise ElmoError(f"{path or BUNDLED_NAME} is not a trained {kind.__name__}. Add --do_train.")
+            raise ElmoError(f"{path or DEFAULT_NAME} is not a trained {kind.__name__}. Add --do_train.")
         loaded: Any = load(kind, path, **flags.head_settings) if is_trained else load(ElmoModel, path)
         self._loaded, self.tokenizer = loaded[0], with_splitter(loaded[1], flags.model.splitter)
         self.trained_config: ElmoConfig | None = self._loaded.config if is_trained else None

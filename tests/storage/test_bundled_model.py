@@ -11,9 +11,8 @@ import torch
 from running import assert_close, layers_of
 from transformers import AutoModel, AutoTokenizer
 
-from modeling_elmo import Embedder, Scorer
+from modeling_elmo import Embedder, Scorer, bundled_model
 from modeling_elmo.files.reading import read_lines
-from modeling_elmo.storage.locations import BUNDLED
 
 WORDS = ["She", "sat", "on", "the", "bank", "."]
 
@@ -32,7 +31,7 @@ def test_the_embedder_the_command_and_a_copy_for_automodel_agree(elmo, tmp_path)
 
 
 def test_it_is_small_and_has_its_softmax(elmo):
-    assert sum(file.stat().st_size for file in BUNDLED.iterdir()) <= 20_000_000
+    assert sum(file.stat().st_size for file in Path(bundled_model("mini")).iterdir()) <= 20_000_000
     info = json.loads(elmo("info", "--json"))
     assert (info["softmax"], info["vocabulary"]) == (True, 30_000)
 

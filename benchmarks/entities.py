@@ -1,0 +1,108 @@
+"""Score and time a tagger of CoNLL's four types beside its teacher and spaCy, on one thread.
+
+python benchmarks/entities.py wikigold.conll.txt --also eng.testa [--tagger ner] [--teacher NAME] [--spacy NAME]
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import torch
+from machine import describe_machine
+
+from modeling_elmo import Predictor, tasks
+from modeling_elmo.tasks.metrics import score_tags
+from modeling_elmo.teaching.teachers import load_teacher
+from modeling_elmo.text.noise import with_typos
+from modeling_elmo.text.tag_schemes import to_iob2
+
+Sentences = list[list[str]]
+Tagger = Callable[[Sentences], Sentences]  # from each sentence's words to its tags
+
+# spaCy has OntoNotes' types. Its dates and amounts are no entities in CoNLL.
+_CONLL_TYPES = {
+    "PERSON": "PER",
+    "ORG": "ORG",
+    **dict.fromkeys(["GPE", "LOC", "FAC"], "LOC"),
+    **dict.fromkeys(["NORP", "EVENT", "LANGUAGE", "LAW", "PRODUCT", "WORK_OF_ART"], "MISC"),
+}
+
+
+def elmo_tagger(name: str) -> Tagger:
+    predictor = Predictor.from_pretrained(name, device="cpu")
+    return lambda sentences: [result["tags"] for result in predictor.stream(sentences)]
+
+
+def teacher_tagger(name: str) -> Tagger:
+    teacher = load_teacher(name, is_tagger=True, device=torch.device("cpu"), precision="float32")
+
+    def tag(sentences: Sentences) -> Sentences:
+        all_logits = teacher.logits([(words,) for words in sentences])
+        return [to_iob2([teacher.labels[number] for number in logits.argmax(1)]) for logits in all_logits]
+
+    return tag
+
+
+def spacy_tagger(name: str) -> Tagger:
+    import spacy
+    from spacy.tokens import Doc
+
+    nlp = spacy.load(name, enable=["ner"])
+    return lambda sentences: [conll_tags(doc) for doc in nlp.pipe(Doc(nlp.vocab, words) for words in sentences)]
+
+
+def conll_tags(doc: Any) -> list[str]:
+    """OntoNotes counts a leading "the" and a closing "'s" as parts of a name, and CoNLL doesn't."""
+    tags = ["O"] * len(doc)
+    for span in doc.ents:
+        start, end = span.start + (span[0].text == "the"), span.end - (span[-1].text == "'s")
+        if (kind := _CONLL_TYPES.get(span.label_)) and start < end:
+            tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - start - 1)
+    return tags
+
+
+def read(path: str) -> tuple[Sentences, Sentences]:
+    """The words and the right tags."""
+    examples = tasks.read_tagged(path)
+    return [words for words, _ in examples], [tags for _, tags in examples]
+
+
+def f1(found: Sentences, right: Sentences) -> str:
+    return f"{100 * score_tags(found, right, has_entities=True)['f1']:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("file", help="a CoNLL file, which is timed, and also scored with typos and in lower case")
+    parser.add_argument("--also", nargs="*", default=[], help="files that are only scored as they are")
+    parser.add_argument("--tagger", default="ner")
+    parser.add_argument("--teacher", help="such as dslim/bert-base-NER")
+    parser.add_argument("--spacy", help="such as en_core_web_sm")
+    args = parser.parse_args()
+
+    torch.set_num_threads(1)
+    sentences, right = read(args.file)
+    draw = Random(0)
+    misspelt = [with_typos(words, draw) for words in sentences]
+    lower_cased = [[word.lower() for word in words] for words in sentences]
+    other_tests = [(misspelt, right), (lower_cased, right), *map(read, args.also)]
+
+    print(describe_machine())
+    names = [Path(path).name for path in args.also]
+    columns = ["Tagger", "Words/s", Path(args.file).name, "With typos", "In lower case", *names]
+    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+    for name, load in ((args.tagger, elmo_tagger), (args.teacher, teacher_tagger), (args.spacy, spacy_tagger)):
+        if name:
+            tag = load(name)
+            began = time.perf_counter()
+            found = tag(sentences)  # first, while no tagger's cache knows the words
+            rate = sum(map(len, sentences)) / (time.perf_counter() - began)
+            scores = [f1(found, right), *(f1(tag(words), tags) for words, tags in other_tests)]
+            print(f"| {name} | {rate:,.0f} | {' | '.join(scores)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
