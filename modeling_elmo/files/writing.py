@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -51,8 +52,10 @@ def write_whole(path: StrPath, *, folder: bool = False, inputs: Iterable[StrPath
 
 @contextmanager
 def open_output(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> Iterator[TextIO]:
-    """A text file that is written whole, or standard output for "-"."""
+    """A text file that is written whole, or standard output for "-". Either is UTF-8, whatever the locale."""
     if path == STANDARD_STREAM:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
         yield sys.stdout
         return
     with write_whole(path, inputs=inputs) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:

@@ -1,6 +1,9 @@
 """The tagger of English names, which needs no path, no training and no network."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,13 @@ def test_the_command_and_a_copy_find_the_names(elmo):
     elmo("convert", "ner", "copy")
     assert entities_of(Predictor.from_pretrained("copy")(SENTENCE)) == ENTITIES
     assert "model-labelled" in Path("copy/README.md").read_text("utf-8")
+
+
+def test_tagged_words_keep_their_letters_in_any_locale():
+    Path("text.txt").write_text("José left.", "utf-8")
+    command = [sys.executable, "-m", "modeling_elmo", "predict", "ner", "text.txt", "--output-format", "conll"]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert output.decode("utf-8").split()[::2] == ["José", "left", "."]
 
 
 def test_the_stock_pipeline_finds_them():
