@@ -21,10 +21,12 @@ from modeling_elmo.files.writing import write_whole
 from modeling_elmo.pretraining.report import score_table
 from modeling_elmo.storage.cards import model_card
 from modeling_elmo.storage.loading import load_as_saved, save
+from modeling_elmo.storage.locations import JSON_FILES
 from modeling_elmo.training.evaluation import evaluate
 
 CARDS = Path(__file__).with_name("cards")
-FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")  # the code is the package's own
+FILES = ("model.safetensors", *JSON_FILES)  # the code is the package's own
+MOST_BYTES = 20_000_000  # for one model, since every install downloads it
 
 
 def store_in_half_precision(model: Any, tokenizer: Any, folder: Path) -> None:
@@ -53,7 +55,8 @@ def main() -> None:
             scores = indent(str(evaluate(Predictor.from_pretrained(draft), tasks.read_tagged(valid))), "    ")
             card = about.format(scores=scores) + heading + rest
         (draft / "README.md").write_text(card, "utf-8")
-        size = sum(file.stat().st_size for file in draft.iterdir())
+        if (size := sum(file.stat().st_size for file in draft.iterdir())) > MOST_BYTES:
+            sys.exit(f"The model takes {size:,} bytes, and the package allows {MOST_BYTES:,}.")
     print(f"{size:,} bytes\n{scores}")
 
 
