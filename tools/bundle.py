@@ -19,14 +19,15 @@ from modeling_elmo import ElmoForLanguageModeling, Predictor, Scorer, bundled_mo
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.files.writing import write_whole
 from modeling_elmo.pretraining.report import score_table
-from modeling_elmo.storage.cards import model_card
+from modeling_elmo.storage.cards import architecture_section, model_card
 from modeling_elmo.storage.loading import load_as_saved, save
 from modeling_elmo.storage.locations import JSON_FILES
 from modeling_elmo.training.evaluation import evaluate
 
 CARDS = Path(__file__).with_name("cards")
 FILES = ("model.safetensors", *JSON_FILES)  # the code is the package's own
-MOST_BYTES = 20_000_000  # for one model, since every install downloads it
+# Every install downloads them all, and together they stay under 60 MB.
+MOST_BYTES = {"mini": 15_000_000, "mini-v2": 28_000_000, "ner": 15_000_000}
 
 
 def store_in_half_precision(model: Any, tokenizer: Any, folder: Path) -> None:
@@ -44,19 +45,19 @@ def main() -> None:
     model.config.origin = f"elmo-{name}, bundled with modeling-elmo"
     about = (CARDS / f"{name}.md").read_text("utf-8")
     _, heading, rest = Path(run, "README.md").read_text("utf-8").partition("\n## Data\n")
+    training = heading + rest.partition("\n## Architecture")[0]
 
     with write_whole(bundled_model(name), folder=True) as draft:
         store_in_half_precision(model, tokenizer, draft)
         if isinstance(model, ElmoForLanguageModeling):
             scores = score_table(Scorer.from_pretrained(draft).perplexity(map(str.split, read_lines(valid))))
-            training = heading + rest.partition("\n## Architecture")[0]
             card = model_card(model, f"elmo-{name}", "\n" + about.format(scores=scores) + training)
         else:
             scores = indent(str(evaluate(Predictor.from_pretrained(draft), tasks.read_tagged(valid))), "    ")
-            card = about.format(scores=scores) + heading + rest
+            card = about.format(scores=scores) + training + architecture_section(model)
         (draft / "README.md").write_text(card, "utf-8")
-        if (size := sum(file.stat().st_size for file in draft.iterdir())) > MOST_BYTES:
-            sys.exit(f"The model takes {size:,} bytes, and the package allows {MOST_BYTES:,}.")
+        if (size := sum(file.stat().st_size for file in draft.iterdir())) > MOST_BYTES[name]:
+            sys.exit(f"The model takes {size:,} bytes, and the package allows {MOST_BYTES[name]:,}.")
     print(f"{size:,} bytes\n{scores}")
 
 

@@ -52,11 +52,11 @@ tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=True)
 model = AutoModel.from_pretrained(path, trust_remote_code=True)
 layers = model(**tokenizer("A sentence.", return_tensors="pt"), output_hidden_states=True).hidden_states
 ```
-{sections}
-## Architecture
+{sections}{architecture_section(model)}"""
 
-{as_code(describe(model))}
-"""
+
+def architecture_section(model: ElmoPreTrainedModel) -> str:
+    return f"\n## Architecture\n\n{as_code(describe(model))}\n"
 
 
 def as_code(values: dict[str, Any]) -> str:

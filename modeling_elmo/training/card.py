@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from ..storage.cards import as_code, describe
+from ..storage.cards import architecture_section, as_code
 from .evaluation import Evaluation
 from .preparation import Preparation
 
@@ -59,11 +59,7 @@ examples chose it, their scores are a little optimistic.
 ## Recipe
 
 {as_code(recipe)}
-
-## Architecture
-
-{as_code(describe(prepared.model))}
-"""
+{architecture_section(prepared.model)}"""
 
 
 def _is_local(name: str, value: Any) -> bool:
