@@ -41,7 +41,7 @@ def teacher_tagger(name: str) -> Tagger:
 
     def tag(sentences: Sentences) -> Sentences:
         all_logits = teacher.logits([(words,) for words in sentences])
-        return [to_iob2([teacher.labels[number] for number in logits.argmax(1)]) for logits in all_logits]
+        return [to_iob2(teacher.likeliest_labels(logits)) for logits in all_logits]
 
     return tag
 

@@ -57,7 +57,7 @@ def main() -> None:
     all_logits = cached_logits(teacher, [[(without_addresses(words),) for words, _ in sentences]])
     with output.open("w", encoding="utf-8") as file:
         for (words, tags), logits in zip(sentences, all_logits, strict=True):
-            add_misc_spans(tags, [teacher.labels[number] for number in logits.argmax(1)])
+            add_misc_spans(tags, teacher.likeliest_labels(logits))
             file.writelines(f"{word}\t{tag}\n" for word, tag in zip(words, tags, strict=True))
             file.write("\n")
     print(f"{len(sentences):,} sentences, {sum(len(words) for words, _ in sentences):,} words")

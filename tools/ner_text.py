@@ -26,7 +26,7 @@ SOURCES = {
 }
 SPLIT_ALREADY = "train/"
 
-LEAST_CAPITALISED_SHARE = 0.2  # about twice that of news as it comes
+LEAST_CAPITALISED_SHARE = 0.2  # in news as it comes, the share is 0.105
 TIMES_UNTIL_KNOWN = 5  # after which a name alone is no reason to take a sentence
 ORDINARY_SHARE = 0.04  # of the other sentences are taken too, since a tagger must also learn what is no name
 

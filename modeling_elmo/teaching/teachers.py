@@ -63,6 +63,10 @@ class Teacher(ABC):
     def logits(self, inputs: Sequence[Texts]) -> list[np.ndarray]:
         """For each input, (words, labels) from a tagger and (1, labels) from a classifier."""
 
+    def likeliest_labels(self, logits: np.ndarray) -> list[str]:
+        """One for each row of an input's logits."""
+        return [self.labels[number] for number in logits.argmax(1)]
+
 
 _NOT_OF_THE_MODEL = ("_name_or_path", "transformers_version")
 
