@@ -22,7 +22,7 @@ def export(
     """Write a model for AllenNLP or for ONNX Runtime. This is `elmo export`.
 
     Args:
-        model: A folder, a name on the Hub, or None for the bundled model.
+        model: A folder, a bundled model's name, a name on the Hub, or None for "mini".
         output_dir: The folder to write.
         format: "allennlp" for options.json and HDF5, with the biLM of any model and any softmax. "onnx" for a biLM, a
             tagger or a classifier as model.onnx, with elmo_onnx.py to run it.

@@ -1,4 +1,4 @@
-# The bundled model, elmo-mini: 12 million words of tokenised English, on two CPU cores.
+# The bundled mini: 12 million words of tokenised English, on two CPU cores.
 size: mini
 model:
   lm_dropout: 0.05 # a model this small underfits

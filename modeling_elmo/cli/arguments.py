@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="DIR", help="a model folder, or a model on the Hub (default: mini)")
+    parser.add_argument("--model", metavar="NAME", help="a folder, a bundled model, or one on the Hub (default: mini)")
     add_device(parser)
 
 

@@ -24,7 +24,7 @@ class ElmoComponent:
     """Reads spaCy's own tokens, less whitespace, and a sentence at a time if an earlier component has marked them.
 
     Args:
-        model: A folder, an exported folder, a name on the Hub, or None for the bundled model.
+        model: A folder, an exported folder, a bundled model's name, a name on the Hub, or None for "mini".
         layers: For a biLM, as for `Embedder.embed`, but not "all".
         precision: As for `Embedder`.
     """

@@ -76,7 +76,7 @@ class Embedder:
         """Load the biLM of any model.
 
         Args:
-            path: A model folder, or a name on the Hub. By default the bundled model, "mini".
+            path: A model folder, a bundled model's name, or a name on the Hub. By default "mini".
             device, precision: As for the class.
             revision, token, subfolder: As in transformers: a branch, tag or commit on the Hub, the token for a
                 private repository, and the folder inside it that holds the model.

@@ -39,7 +39,7 @@ def read_config(path: ModelName) -> ElmoConfig:
 
 
 def load(kind: type[Model], path: ModelName, **settings: Any) -> tuple[Model, ElmoTokenizer]:
-    """A float32 model in evaluation mode and its tokenizer, from a folder, a Hub name, or None for the bundled one."""
+    """A float32 model in evaluation mode and its tokenizer, from a folder, a Hub name, or None for "mini"."""
     if kind is ElmoForLanguageModeling and not read_config(path).vocab_size:
         raise NoSoftmaxError(path)
     with _reading(path) as source:
