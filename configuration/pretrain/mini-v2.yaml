@@ -1,4 +1,4 @@
-# The largest model that takes under 28 MB in half precision with its softmax. For eight hours of two CPU cores.
+# The largest model that takes under 28 MB in half precision with its softmax. For about ten hours of two CPU cores.
 # lm/train is split into words already, and lm/more, which is mostly Wikipedia, is not.
 size: mini
 model:
@@ -16,7 +16,7 @@ lower_case_share: 0.04
 upper_case_share: 0.01
 misspelt_share: 0.05
 
-epochs: 2.0
+epochs: 1.5
 batch_words: 6144
 micro_batch_words: 8192
 optimizer: muon
