@@ -23,6 +23,7 @@ from machine import describe_machine, multiply_rate
 from sides import Order, Sentences
 
 from modeling_elmo import ElmoConfig, ElmoModel, ElmoTokenizer, convert, export
+from modeling_elmo.storage.locations import BUNDLED_NAMES
 from modeling_elmo.tasks import read_tagged
 
 _QUICK_SHARE = 4  # --quick takes one in this many of each row's sentences and steps
@@ -39,10 +40,12 @@ class Work(NamedTuple):
     precision: str = "float32"
     batch_size: int = 0
     threads: int = 0  # or else as torch would have it
+    other_model: str = ""  # of ours, which takes turns with this one
 
 
 WORKS = (
     Work("Corpus, mini", "mini"),
+    Work("Corpus, mini-v2", "mini-v2", other_model="mini"),
     Work("Corpus, small", "small"),
     Work("Corpus, small, int8", "small", precision="int8"),
     Work("Corpus, original", "original", every=4),
@@ -86,13 +89,13 @@ class Side:
 
 
 def make_model(name: str, folder: Path, args: Any) -> Path:
-    """The bundled model, the given tagger, or a size with random weights."""
+    """A bundled model, the given tagger, or a size with random weights."""
     if name == "tagger":
         return args.tagger
     model = folder / name
     if not model.exists():
-        if name == "mini":
-            convert("mini", model)
+        if name in BUNDLED_NAMES:
+            convert(name, model)
         else:
             torch.manual_seed(0)
             for part in (ElmoModel(ElmoConfig.from_preset(name)), ElmoTokenizer()):
@@ -110,8 +113,11 @@ def race(work: Work, sides: dict[str, Side], sentences: Sentences, folder: Path,
     is_tagger = work.task == "tag"
     if work.precision == "bfloat16":
         sides = sides | {"ours": sides["bfloat16"]}
+    if work.other_model:
+        sides = sides | {"other model": sides["ours"]}
     wanted = {
         "ours": args.turns,
+        "other model": args.turns,
         "release": args.turns,
         "spacy": args.turns if is_tagger else 0,
         "torch": 0 if args.quick or work.precision != "float32" else args.turns,
@@ -124,6 +130,8 @@ def race(work: Work, sides: dict[str, Side], sentences: Sentences, folder: Path,
             own = {"results": None if turn else str(folder / f"{name}.npy")}
             own |= {} if name == "ours" else {"precision": "float32"}
             changes: Order = {"sentences": sentences[::_EVERY_FOR_BERT]} if name == "bert" else {}
+            if name == "other model":
+                changes = {"model": str(make_model(work.other_model, folder, args))}
             if name == "allennlp" and not work.batch_size and (work.singly or args.quick):
                 changes = {"batch_size": 1 if work.singly else 64}
             if turn < wanted[name]:
@@ -230,8 +238,10 @@ def main() -> None:
             print(f"| {' | '.join(cells)} |", flush=True)
             if "bert" in speeds:
                 notes.append(f"- {work.title}: {ratio(speeds, 'bert')} against {args.bert}.")
+            if work.other_model:
+                notes.append(f"- {work.title}: {ratio(speeds, 'other model')} against {work.other_model}.")
             if work.task == "embed" and not work.singly and work.precision == "float32":
-                each = operations_a_word(ElmoConfig.from_preset(work.model), sentences)
+                each = operations_a_word(ElmoConfig.from_pretrained(folder / work.model), sentences)
                 reached, rate = each * speed / 1e9, multiply_rate(args.device)
                 notes.append(
                     f"- {work.title}: a word needs {each / 1e6:.1f} MFLOP, which makes {reached:.0f} GFLOP/s: "

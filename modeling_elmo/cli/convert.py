@@ -6,7 +6,7 @@ from .arguments import add_text_options, read_sentences
 
 EXAMPLES = """\
   elmo convert small elmo-small
-  elmo convert mini elmo-mini
+  elmo convert mini-v2 elmo-mini-v2
   elmo convert model.tar.gz my-elmo
   elmo convert downloads/my_weights.hdf5 my-elmo --options downloads/my.json"""
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="a folder, a weights file or an archive; the bundled mini or ner; or small, medium, original or 5.5b",
+        help="a folder, a weights file or an archive; a bundled model; or small, medium, original or 5.5b",
     )
     parser.add_argument("output_dir", metavar="OUT_DIR")
     parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")

@@ -9,7 +9,7 @@ EXAMPLES = """\
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a model folder, a model on the Hub, or mini")
+    add("model", metavar="MODEL", help="a folder, a bundled model, or one on the Hub")
     add("output_dir", metavar="OUT_DIR")
     add("--format", choices=["allennlp", "onnx"], default="allennlp", help="default: allennlp")
     add("--precision", default="float32", help="for ONNX: float32 (the default) or int8")

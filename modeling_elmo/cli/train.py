@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace a model or a run in the folder")
 
     how = parser.add_argument_group("how to train", "The defaults are the task's recipe for two CPU cores.")
-    how.add_argument("--model", metavar="NAME", help="a biLM, or a task model to train further (default: mini)")
+    how.add_argument("--model", metavar="NAME", help="a biLM, or a task model to train further (default: mini-v2)")
     how.add_argument("--config", metavar="YAML", help="any other settings, by the names of the scripts' flags")
     how.add_argument("--epochs", type=float, metavar="N")
     how.add_argument("--max-steps", type=positive, metavar="N", help="updates, in place of --epochs")

@@ -9,11 +9,12 @@ from ..files.reading import StrPath, read_json
 from ..model.configuration_elmo import ElmoConfig
 
 DEFAULT_NAME = "mini"  # for good, since people have stored its vectors
-BUNDLED_NAMES = (DEFAULT_NAME, "ner")
+STRONGEST_NAME = "mini-v2"
+BUNDLED_NAMES = (DEFAULT_NAME, STRONGEST_NAME, "ner")
 JSON_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 
 _HOW_TO_GET_ONE = (
-    f"The bundled models are named {' and '.join(BUNDLED_NAMES)}, and `elmo convert small DIR` fetches AllenAI's."
+    f"The bundled models are named {', '.join(BUNDLED_NAMES)}; and `elmo convert small DIR` fetches AllenAI's."
 )
 
 
@@ -34,7 +35,7 @@ def bundled_model(name: str) -> str:
     """The folder of a model that comes with the package, for transformers' own `pipeline` and `from_pretrained`.
 
     Args:
-        name: "mini", the biLM, or "ner", the tagger of English names.
+        name: "mini" or "mini-v2", the biLMs, or "ner", the tagger of English names.
 
     Raises:
         ElmoError: If no bundled model has that name.

@@ -7,6 +7,7 @@ from typing import Any
 from ..errors import ElmoError
 from ..files.reading import read_json
 from ..files.settings import read_settings
+from ..storage.locations import STRONGEST_NAME, bundled_model
 from ..tasks.data_arguments import TeacherArguments
 from ..tasks.task import task_named
 from .evaluation import write_json
@@ -57,7 +58,8 @@ class RunSettings:
         self._task, self._earlier, self._parser = task, earlier, FlagParser(task_class.Arguments, task_class.defaults)
         recipe = read_settings(RECIPES / f"{task}.yaml")
         self._recipe_of_head = {name: recipe.pop(name) for name in HEAD_SETTINGS if name in recipe}
-        self._recipe = recipe
+        # By its folder, since a folder of the user's could hide its name.
+        self._recipe = {"model_name_or_path": bundled_model(STRONGEST_NAME)} | recipe
 
         if given.get("teacher_name_or_path") and not issubclass(task_class.Arguments, TeacherArguments):
             raise ElmoError(f"A teacher can teach ner, classification and nli, but not {task}.")

@@ -74,7 +74,7 @@ def test_a_folder_of_its_name_is_never_passed_over_in_silence(elmo):
 
 
 def test_an_unknown_name_is_told_the_known_ones():
-    with pytest.raises(ElmoError, match="named mini and ner"):
+    with pytest.raises(ElmoError, match="named mini, mini-v2, ner"):
         bundled_model("pos")
 
 

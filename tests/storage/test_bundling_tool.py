@@ -22,7 +22,9 @@ def load_tool(name, valid_text, tmp_path, monkeypatch):
     return runpy.run_path(str(TOOL))
 
 
-@pytest.mark.parametrize(("name", "valid_text"), [("mini", "The cat sat .\n"), ("ner", FILES["ner"])])
+@pytest.mark.parametrize(
+    ("name", "valid_text"), [("mini", "The cat sat .\n"), ("mini-v2", "The cat sat .\n"), ("ner", FILES["ner"])]
+)
 def test_the_weights_and_the_account_of_the_run_are_kept(name, valid_text, tmp_path, monkeypatch):
     load_tool(name, valid_text, tmp_path, monkeypatch)["main"]()
     folders = [Path(bundled_model(name)), tmp_path / name]
