@@ -21,6 +21,8 @@ HEAD_SETTINGS = [setting.name for setting in fields(HeadArguments)]
 
 _FOR_THE_DEFAULT_HEAD = ("word_vectors_file", "rehearse", "most_linear_examples", "weight_decay")
 _FAST_BILM = {"model_name_or_path": bundled_model("mini"), "bilm_layers": 1}  # keeps a tagger faster than spaCy's
+# A student reads more text, fewer times, and would underfit with the recipe's dropout.
+_STUDENT_TAGGER = {"head_dropout": 0.2, "mix_dropout": 0.2, "embedding_dropout": 0.2}
 _POSITIVE = (*LENGTHS, "per_device_train_batch_size", "eval_steps", "save_minutes", "bilm_layers")
 
 
@@ -77,10 +79,14 @@ class Settings:
         parser = FlagParser(data_class, TrainingArguments)
         # The model is named by its folder, since a folder of the user's could hide its name.
         defaults = parser.checked({"model_name_or_path": bundled_model(STRONGEST_NAME), **defaults})
-        chosen, earlier = parser.with_recipe(given), None
+        chosen = parser.with_recipe(given)
         if not (defaults | chosen).get("output_dir"):
             raise ElmoError("Give --output-dir.")
-        if _resumes(defaults | chosen) and (earlier := read_record(_run_folder(defaults | chosen))):
+        earlier = read_record(_run_folder(defaults | chosen)) if _resumes(defaults | chosen) else None
+        has_teacher = (defaults | (earlier.settings if earlier else {}) | chosen).get("teacher_name_or_path")
+        if has_teacher and name == "ner" and new_head == default_head(name):
+            new_head = new_head | _STUDENT_TAGGER
+        if earlier:
             defaults |= parser.checked(earlier.defaults)
             recorded = parser.checked(earlier.settings)
             usual = {key: action.default for key, action in parser.settings.items()}

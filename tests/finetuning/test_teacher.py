@@ -92,6 +92,32 @@ def test_the_student_learns_from_both_and_can_teach_in_turn(train, elmo):
         assert Predictor.from_pretrained(student)("Graz likes Kim")["tags"] == ["B-LOC", "O", "B-PER"]
 
 
+def test_a_student_has_less_dropout_unless_it_is_set(train, elmo, model_dir):
+    def dropouts(folder):
+        config = json.loads(Path(folder, "config.json").read_text())
+        return [config[f"{part}_dropout"] for part in ("head", "mix", "embedding")]
+
+    Path("quick.json").write_text(json.dumps({"head_size": 16, "head_dropout": 0.3, "max_steps": 2, "use_cpu": True}))
+    train("--train gold --valid gold")
+    assert dropouts("out") == [0.3, 0.2, 0.2]
+    assert "has mix_dropout 0.2, not 0.4" in train("--train gold --resume --mix-dropout 0.4", fails=True)
+    elmo(
+        "train",
+        "ner",
+        "--model",
+        model_dir,
+        "--config",
+        "quick.json",
+        "--train",
+        "gold",
+        "--valid",
+        "gold",
+        "--output-dir",
+        "own",
+    )
+    assert dropouts("own") == [0.3, 0.4, 0.4]
+
+
 def test_a_word_gets_its_first_sub_words_logits_in_a_sentence_of_any_length():
     words = ["Rome", "\u200b", "Bob", "x" * 500, "Ro" + "me" * 20] * 9
     (logits,) = load_teacher("bert", True, CPU, "float32").logits([(words,)])
