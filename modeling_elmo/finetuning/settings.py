@@ -57,11 +57,15 @@ class Settings:
     ) -> Self:
         """With the task's recipe, or with another head and other defaults."""
         recipe = {name: value for name, value in default_settings(task).items() if name not in HEAD_SETTINGS}
-        if new_head not in (None, default_head(task)):
+        head = default_head(task) if new_head is None else new_head
+        student_head = None
+        if head != default_head(task):
             recipe = {name: value for name, value in recipe.items() if name not in _FOR_THE_DEFAULT_HEAD}
-        elif task == "ner" and "model_name_or_path" not in defaults:
-            recipe |= _FAST_BILM
-        settings = cls.of(task, given, default_head(task) if new_head is None else new_head, recipe | defaults)
+        elif task == "ner":
+            student_head = head | _STUDENT_TAGGER
+            if "model_name_or_path" not in defaults:
+                recipe |= _FAST_BILM
+        settings = cls.of(task, given, head, recipe | defaults, student_head=student_head)
         check_applies(task_named(task), settings.chosen)
         if settings.teacher.teacher_name_or_path and not task_named(task).takes_teacher:
             raise ElmoError(f"Distillation is for ner, classification and nli, but not {task}.")
@@ -75,7 +79,9 @@ class Settings:
         new_head: dict[str, Any],
         defaults: Mapping[str, Any],
         data_class: type[DataArguments] = DataArguments,
+        student_head: dict[str, Any] | None = None,
     ) -> Self:
+        """For any head. `student_head` replaces `new_head` in a run that has a teacher."""
         parser = FlagParser(data_class, TrainingArguments)
         # The model is named by its folder, since a folder of the user's could hide its name.
         defaults = parser.checked({"model_name_or_path": bundled_model(STRONGEST_NAME), **defaults})
@@ -84,8 +90,8 @@ class Settings:
             raise ElmoError("Give --output-dir.")
         earlier = read_record(_run_folder(defaults | chosen)) if _resumes(defaults | chosen) else None
         has_teacher = (defaults | (earlier.settings if earlier else {}) | chosen).get("teacher_name_or_path")
-        if has_teacher and name == "ner" and new_head == default_head(name):
-            new_head = new_head | _STUDENT_TAGGER
+        if has_teacher and student_head:
+            new_head = student_head
         if earlier:
             defaults |= parser.checked(earlier.defaults)
             recorded = parser.checked(earlier.settings)

@@ -101,20 +101,8 @@ def test_a_student_has_less_dropout_unless_it_is_set(train, elmo, model_dir):
     train("--train gold --valid gold")
     assert dropouts("out") == [0.3, 0.2, 0.2]
     assert "has mix_dropout 0.2, not 0.4" in train("--train gold --resume --mix-dropout 0.4", fails=True)
-    elmo(
-        "train",
-        "ner",
-        "--model",
-        model_dir,
-        "--config",
-        "quick.json",
-        "--train",
-        "gold",
-        "--valid",
-        "gold",
-        "--output-dir",
-        "own",
-    )
+    flags = "--config quick.json --train gold --valid gold --output-dir own"
+    elmo("train", "ner", "--model", model_dir, *flags.split())
     assert dropouts("own") == [0.3, 0.4, 0.4]
 
 
