@@ -1,5 +1,6 @@
 """What the processes of one run must agree on. With a single process, all of this comes to nothing."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,3 +37,10 @@ def from_every_process(*values: float) -> torch.Tensor:
     """(processes, values), on the CPU."""
     mine, state = torch.tensor([values], dtype=torch.float32), PartialState()
     return mine if state.num_processes == 1 else gather(mine.to(state.device)).cpu()
+
+
+def leave_process_group() -> None:
+    """Stop Gloo's threads. One that frees a tensor while Python exits aborts its process, and so the whole launch."""
+    if launched_processes() > 1:
+        gc.collect()  # since a finished Trainer's model keeps the group alive
+        PartialState().destroy_process_group()

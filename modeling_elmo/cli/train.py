@@ -28,5 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..finetuning.driver import train_task
+    from ..processes import leave_process_group
 
     train_task(args.task, {name: value for name, value in vars(args).items() if name not in ("task", "run")}).print()
+    leave_process_group()

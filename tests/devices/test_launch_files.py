@@ -54,6 +54,18 @@ def test_elmo_train_in_two_processes_equals_one(train, elmo, tmp_path):
     assert scores(tmp_path / "one") == scores(tmp_path / "two")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' names from /proc")
+def test_elmo_train_stops_gloos_threads_before_python_exits(train, tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import atexit, pathlib, runpy\n"
+        "threads = lambda: [name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')]\n"
+        "atexit.register(lambda: print(f'Gloo threads: {sum(\"gloo\" in name for name in threads())}'))\n"
+        "runpy.run_module('modeling_elmo', run_name='__main__')\n"
+    )
+    assert launch("two_cpu_processes", program, *train("out", "--batch-size", 2)).count("Gloo threads: 0") == 2
+
+
 def test_elmo_train_on_two_machines(train, tmp_path):
     port, program = free_port(), ["-m", "modeling_elmo", *train("out", "--batch-size", 2)]
     runs = [start("many_machines", "--num_processes", 2, "--machine_rank", i, *program, port=port) for i in (0, 1)]

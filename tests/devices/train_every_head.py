@@ -10,6 +10,7 @@ sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 from sample_heads import HEADS, sample_batch, sample_model
 
 from modeling_elmo import tasks
+from modeling_elmo.processes import leave_process_group
 from modeling_elmo.tasks.arguments import TrainingArguments
 
 
@@ -31,5 +32,7 @@ def train_every_head(folder, rows_in_a_process):
     return weights if trainer.is_world_process_zero() else None
 
 
-if __name__ == "__main__" and (found := train_every_head(sys.argv[1], int(sys.argv[2]))):
-    torch.save(found, Path(sys.argv[1], f"weights-{sys.argv[2]}.pt"))
+if __name__ == "__main__":
+    if found := train_every_head(sys.argv[1], int(sys.argv[2])):
+        torch.save(found, Path(sys.argv[1], f"weights-{sys.argv[2]}.pt"))
+    leave_process_group()
