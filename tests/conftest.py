@@ -11,6 +11,7 @@ os.environ["HF_HUB_OFFLINE"] = "1"  # no test may reach the Hub, or any other ho
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import pytest
+from dictionary_tagger import save_dictionary_tagger
 from hypothesis import settings
 from mock_hub import MockHub
 from plain_elmo import write_random
@@ -83,6 +84,12 @@ def exported_dir(model_dir, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exported")
     modeling_elmo.export(model_dir, folder, format="onnx")
     return folder
+
+
+@pytest.fixture(scope="session")
+def dictionary_tagger(tmp_path_factory):
+    """For tests of file handling, which should not depend on what a trained model finds."""
+    return save_dictionary_tagger(tmp_path_factory.mktemp("dictionary"))
 
 
 @pytest.fixture

@@ -12,9 +12,9 @@ from datasets.fingerprint import Hasher
 from peft import LoraConfig, PeftModel, get_peft_model
 from running import SENTENCES, assert_close
 from sentence_transformers import SentenceTransformer
-from transformers import AutoModelForSequenceClassification, pipeline
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, pipeline
 
-from modeling_elmo import ElmoConfig, ElmoModel, Embedder
+from modeling_elmo import ElmoConfig, ElmoModel, Embedder, convert
 
 TEXTS = ["The bank of the river.", "Go"]
 
@@ -48,6 +48,26 @@ def test_sentence_transformers_pools_trains_and_saves(model_dir, model, tokenize
     assert abs(encoder.encode(TEXTS)[0] - means[0].detach().numpy()).max() > 1e-3
     encoder.save(str(tmp_path))
     assert_close(SentenceTransformer(str(tmp_path), device="cpu").encode(TEXTS), encoder.encode(TEXTS))
+
+
+def test_sentence_transformers_gets_the_vectors_that_a_sentence_encoder_was_trained_for(tmp_path):
+    texts = [*TEXTS, ""]
+    expected = Embedder.from_pretrained("mini-v3").embed(texts, pooling="mean")
+    convert("mini-v3", tmp_path / "converted")
+    for part in (AutoModel, AutoTokenizer):
+        part.from_pretrained("mini-v3").save_pretrained(tmp_path / "saved")
+    SentenceTransformer(model_name_or_path="mini-v3").save(str(tmp_path / "its-own"))
+    for name in ("mini-v3", *tmp_path.iterdir()):
+        assert_close(list(SentenceTransformer(str(name), device="cpu").encode(texts)), expected, 1e-4)
+
+    encoder = SentenceTransformer("mini-v3", device="cpu").train()
+    encoder(encoder.preprocess(texts))["sentence_embedding"].square().sum().backward()
+    assert all(weight.grad.isfinite().all() for weight in encoder.parameters())
+
+
+def test_a_head_on_a_sentence_encoder_is_no_sentence_transformer(tmp_path):
+    AutoModelForSequenceClassification.from_pretrained("mini-v3").save_pretrained(tmp_path)
+    assert not (tmp_path / "modules.json").exists()
 
 
 def test_lora_trains_saves_and_merges(model_dir, tokenizer, tmp_path):

@@ -8,7 +8,7 @@ _HEADING = b"# modeling-elmo: the rest of this folder may hold your text and you
 _PUBLIC = (
     *(".gitignore", ".gitattributes", "README.md", "config.json", "tokenizer.json", "tokenizer_config.json"),
     *("model.safetensors", "model-*.safetensors", "model.safetensors.index.json"),
-    *("adapter_config.json", "adapter_model.safetensors"),
+    *("adapter_config.json", "adapter_model.safetensors", "modules.json", "sentence_bert_config.json"),
     *("elmo_*.py", "*_elmo.py", "modeling_elmo_*.py"),
     *("eval_results.json", "test_results.json", "scores_by_label.json", "metrics.jsonl"),
     *("learning_curve.png", "confusion_matrix.png", "scatter.png", "reliability.png", "loss.png"),

@@ -17,6 +17,7 @@ _CARD_BESIDE = "README.new.md"
 # What would be taken for a part of a new model, or for its scores, whoever wrote it.
 _OF_A_MODEL = (
     *("pytorch_model.bin", "model.safetensors.index.json", "adapter_config.json", "adapter_model.safetensors"),
+    *("modules.json", "sentence_bert_config.json"),
     *("eval_results.json", "test_results.json", "train_results.json", "all_results.json", "scores_by_label.json"),
     *("learning_curve.png", "confusion_matrix.png", "scatter.png", "reliability.png", "trainer_state.json"),
 )

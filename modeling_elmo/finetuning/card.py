@@ -70,7 +70,7 @@ def _data(prepared: Preparation) -> dict[str, Any]:
     if prepared.train:
         data["train"]["used"] = len(prepared.train)
     if prepared.model.config.num_word_codes:
-        data["word vectors"] = "from spaCy's en_core_web_lg, by Explosion (CC0)"
+        data["word vectors"] = "those of elmo-ner, tuned from spaCy's en_core_web_lg, by Explosion (CC0)"
     if rehearsal := prepared.rehearsal:
         data["model-labelled by the starting model"] = {unit: len(rehearsal.sentences)}
     if distillation := prepared.distillation:

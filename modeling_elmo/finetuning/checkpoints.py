@@ -22,11 +22,11 @@ from ..signals import DeferredSignals, exit_for
 from ..tasks.arguments import TrainingArguments
 
 # The settings that decide which weights a head has, and what their rows stand for.
-_SHAPING = (
+_ARCHITECTURE = (
     *("tagger", "emission_window", "use_crf", "classifier", "head_size", "head_layers", "max_span_width"),
-    *("elmo_at", "mix_layers", "word_vector_size", "task_char_filters", "freeze_bilm", "freeze_word_vectors"),
-    *("cell_size", "projection_size"),
+    *("elmo_at", "mix_layers", "word_vector_size", "task_char_filters", "cell_size", "projection_size"),
 )
+_SHAPING = (*_ARCHITECTURE, "freeze_bilm", "freeze_word_vectors")
 
 
 def is_finished(checkpoint: StrPath) -> bool:
@@ -85,6 +85,10 @@ def _check_archive(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(damaged)
+
+
+def has_same_architecture(first: ElmoConfig, second: ElmoConfig) -> bool:
+    return all(getattr(first, name) == getattr(second, name) for name in _ARCHITECTURE)
 
 
 def check_continues(checkpoint: Path, saved: ElmoConfig, given: Mapping[str, Any], labels: list[str] | None) -> None:

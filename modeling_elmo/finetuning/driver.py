@@ -246,7 +246,7 @@ def _train(trainer: Any, settings: Settings, prepared: Preparation | None, crite
     patience = training.patience if settings.keeps_best else 0
     trainer.add_callback(Schedule(criterion, patience))
 
-    may_keep_start = prepared and prepared.is_further_training and training.do_eval and settings.keeps_best
+    may_keep_start = prepared and prepared.has_starting_weights and training.do_eval and settings.keeps_best
     starting_weights = deepcopy(trainer.model.state_dict()) if may_keep_start else None
     training.eval_on_start = not checkpoint and (training.eval_on_start or bool(may_keep_start))
 

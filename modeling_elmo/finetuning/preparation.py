@@ -39,6 +39,7 @@ class Preparation:
         files: What was read, for "train", "validation" and "test".
         folds: Of the training examples, if the head is a linear one that is cross-validated, and takes no updates.
         is_further_training: Whether the run starts from a trained head.
+        has_starting_weights: Whether `model` has that head's weights, so that the run may fall back on them.
         rehearsal: What keeps such a tagger from forgetting. `train_rows` then has its rows too.
         distillation: The model-labelled text, if the settings name a teacher. `train_rows` then has its rows too.
     """
@@ -80,6 +81,7 @@ class Preparation:
                 settings.start_from(bundled_model("ner"))
                 start = StartingModel(class_of(TASKS[settings.name]), settings, keeps_labels=False)
         self.is_further_training = training.do_train and start.trained_config is not None
+        self.has_starting_weights = self.is_further_training and not start.is_replaced
         start.notice_characters(task_class.sentences(self.train, start.tokenizer))
         sentences = task_class.sentences(self.train, start.tokenizer)
         self.distillation = None

@@ -22,7 +22,7 @@ from ..model.modeling_elmo_tagging import ElmoForTokenClassification
 from ..progress import say
 from ..text.sentences import are_characters
 from ..text.tag_schemes import is_iob2, marks_entities, types_of
-from .checkpoints import check_continues, checkpoint_to_resume
+from .checkpoints import check_continues, checkpoint_to_resume, has_same_architecture
 from .settings import HEAD_SETTINGS, Settings
 from .word_vectors import AUTO, ENGLISH, add_word_vectors, is_english, size_of_vectors
 
@@ -51,6 +51,8 @@ class StartingModel:
 
     Attributes:
         trained_config: That of a head that is trained already, or else None.
+        is_replaced: Whether that head is no longer the one that the resumed run started from, as when an upgrade has
+            brought a new bundled tagger. The run then goes on with its checkpoint's own model.
     """
 
     def __init__(self, kind: type[ElmoEmbeddingBlock], settings: Settings, keeps_labels: bool = True) -> None:
@@ -63,8 +65,10 @@ class StartingModel:
         loaded: Any = load(kind, path, **settings.head) if is_trained else load(ElmoModel, path)
         self._loaded, self.tokenizer = loaded[0], with_splitter(loaded[1], settings.model.splitter)
         self.trained_config: ElmoConfig | None = self._loaded.config if is_trained else None
+        self.is_replaced = False
         if self._checkpoint:
             self.tokenizer = read_tokenizer(self._checkpoint)
+            self.is_replaced = is_trained and not has_same_architecture(read_config(self._checkpoint), loaded[0].config)
         elif not (is_trained or self._loaded.config.word_embedding_size):
             # Only the biLM's softmax read its vocabulary, which lists the words of a corpus that may be private.
             self.tokenizer = rebuilt(self.tokenizer, vocab=None)
@@ -93,7 +97,7 @@ class StartingModel:
         if self._checkpoint:
             saved = read_config(self._checkpoint)
             check_continues(self._checkpoint, saved, self._settings.head, names)
-            if self.trained_config is None:
+            if self.trained_config is None or self.is_replaced:
                 saved.update(self._settings.head)
                 return self._kind(saved)  # whose weights Trainer loads
         if self.trained_config is not None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
 from torch import Tensor
 
 from ..errors import ElmoError
@@ -17,7 +17,6 @@ from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
 
 ENGLISH, AUTO = "en", "auto"  # in place of a file: the bundled table; and that table if the text is English
-ENGLISH_TABLE = BUNDLED_FOLDER / "en-vectors" / "vectors.safetensors"
 
 _LEAST_ENGLISH_SHARE = 0.9
 _WORDS_AT_ONCE = 4096
@@ -59,7 +58,7 @@ def add_word_vectors(
     if file == ENGLISH:
         if not _can_read_english_table(tokenizer):
             raise ElmoError(f"The vectors {ENGLISH!r} need a biLM that reads bytes. Give a file of word vectors.")
-        pretrained = load_file(ENGLISH_TABLE)
+        pretrained = english_table()
     else:
         given = read_word_vectors(file, lambda rank, _: rank < max_file_words, encoding) if file else {}
         pretrained = _table_of(given, tokenizer, standardize) if given else {}
@@ -77,10 +76,16 @@ def add_word_vectors(
     model.word_vectors = vectors.to(model.device, model.dtype)
 
 
+def english_table() -> dict[str, Tensor]:
+    """The bundled tagger's own word table, in product-quantised form."""
+    with safe_open(BUNDLED_FOLDER / "ner" / "model.safetensors", "pt") as file:
+        return {name: file.get_tensor(f"word_vectors.{name}") for name in ("word_keys", "codes", "codebooks")}
+
+
 def size_of_vectors(file: StrPath, encoding: str | None) -> int:
     if file != ENGLISH:
         return vector_size(file, encoding)
-    parts, _, size = load_file(ENGLISH_TABLE)["codebooks"].shape
+    parts, _, size = english_table()["codebooks"].shape
     return parts * size
 
 
@@ -89,7 +94,7 @@ def is_english(sentences: Iterable[Sequence[str]], tokenizer: ElmoTokenizer) -> 
     counts = {word: count for word, count in _count_words(sentences).items() if word.isalpha()}
     if not (counts and _can_read_english_table(tokenizer)):
         return False
-    are_known = _have_keys(list(counts), load_file(ENGLISH_TABLE)["word_keys"], tokenizer)
+    are_known = _have_keys(list(counts), english_table()["word_keys"], tokenizer)
     return bool(np.average(are_known, weights=list(counts.values())) >= _LEAST_ENGLISH_SHARE)
 
 

@@ -38,7 +38,7 @@ def bundled_model(name: str) -> str:
     """The folder of a model that comes with the package, for other libraries, which don't know its name.
 
     Args:
-        name: "mini" or "mini-v2", the biLMs, or "ner", the tagger of English names.
+        name: "mini", "mini-v2" or "mini-v3", the biLMs, or "ner", the tagger of English names.
 
     Raises:
         ElmoError: If no bundled model has that name.

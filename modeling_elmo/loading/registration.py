@@ -9,7 +9,7 @@ import wrapt
 from ..model.elmo_bundled import resolve_bundled
 from ..model.elmo_heads import HEADS
 
-_NAME = "pretrained_model_name_or_path"
+_NAME_KEYWORDS = ("pretrained_model_name_or_path", "model_name_or_path")
 _AUTO = "transformers.models.auto"
 _WAYS_IN = {
     f"{_AUTO}.configuration_auto": ("AutoConfig.from_pretrained", "AutoConfig.for_model"),
@@ -42,6 +42,7 @@ def register() -> None:
 def register_on_import() -> None:
     wrapt.register_post_import_hook(_try_to_register, "transformers")
     wrapt.register_post_import_hook(_use_our_tagging_pipeline, "transformers.pipelines")
+    wrapt.register_post_import_hook(_wrap_sentence_transformer, "sentence_transformers")
     for module in _WAYS_IN:
         wrapt.register_post_import_hook(_wrap_ways_in, module)
 
@@ -57,13 +58,17 @@ def _wrap_ways_in(module: Any) -> None:
         wrapt.wrap_function_wrapper(module, name, _knowing_elmo)
 
 
+def _wrap_sentence_transformer(module: Any) -> None:
+    """It would look for a bundled name on the Hub."""
+    wrapt.wrap_function_wrapper(module, "SentenceTransformer.__init__", _knowing_elmo)
+
+
 def _knowing_elmo(method: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """An Auto class looks for a config before it knows whose it is. A name on the Hub has a slash, and ours don't."""
     _try_to_register()
     if args and isinstance(args[0], str):
         args = (resolve_bundled(args[0]), *args[1:])
-    elif _NAME in kwargs:
-        kwargs = kwargs | {_NAME: resolve_bundled(kwargs[_NAME])}
+    kwargs = kwargs | {name: resolve_bundled(kwargs[name]) for name in _NAME_KEYWORDS if name in kwargs}
     return method(*args, **kwargs)
 
 

@@ -1,6 +1,7 @@
 """The settings of a biLM and of the heads on top of it, as transformers loads and saves them."""
 
 import filecmp
+import json
 import os
 import shutil
 import warnings
@@ -13,12 +14,21 @@ from transformers import PreTrainedConfig
 
 from .elmo_bundled import resolve_bundled
 from .elmo_heads import HEADS
-from .elmo_settings import MINI_FILTERS, PAPER_FILTERS, ElmoSettings, migrated
+from .elmo_settings import BILM_CLASSES, MINI_FILTERS, PAPER_FILTERS, ElmoSettings, migrated
 
 AUTO_MAP = {
     "AutoConfig": "configuration_elmo.ElmoConfig",
     "AutoModel": "modeling_elmo_bilm.ElmoModel",
     **{head.auto_class: f"{head.file}.{head.name}" for head in HEADS if head.auto_class},
+}
+
+# A sentence-transformers model of one stock module, which calls `ElmoModel.embed_sentences`.
+SENTENCE_TRANSFORMERS_FILES = {
+    "modules.json": [{"idx": 0, "name": "0", "path": "", "type": "sentence_transformers.models.Transformer"}],
+    "sentence_bert_config.json": {
+        "modality_config": {"text": {"method": "embed_sentences", "method_output_name": None}},
+        "module_output_name": "sentence_embedding",
+    },
 }
 
 # name: (cells, projection, highway layers, filters)
@@ -53,6 +63,8 @@ class ElmoConfig(ElmoSettings, PreTrainedConfig):
 
     Where it came from:
         origin: In words, for `elmo info`.
+        is_sentence_encoder: Whether `ElmoModel.embed_sentences` was trained to give sentence embeddings. A saved biLM
+            then tells sentence-transformers to use those.
         learned_mixes: Those of a converted AllenNLP model, by name. `ElmoModel.learned_mixes` builds them.
 
     The embedding block, under every head:
@@ -127,6 +139,10 @@ class ElmoConfig(ElmoSettings, PreTrainedConfig):
     def save_pretrained(self, save_directory: str | os.PathLike[str], *args: Any, **kwargs: Any) -> Any:
         """Write config.json and the model's code. A different file with the name of one of those is backed up first."""
         back_up_for_code(__file__, save_directory)
+        if self.is_sentence_encoder and BILM_CLASSES.issuperset(self.architectures or ()):
+            Path(save_directory).mkdir(parents=True, exist_ok=True)
+            for name, content in SENTENCE_TRANSFORMERS_FILES.items():
+                Path(save_directory, name).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
         return super().save_pretrained(save_directory, *args, **kwargs)
 
 

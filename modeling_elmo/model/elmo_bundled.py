@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-BUNDLED_NAMES = ("mini", "mini-v2", "ner")
+BUNDLED_NAMES = ("mini", "mini-v2", "mini-v3", "ner")
 BUNDLED_FOLDER = Path(__file__).parents[1] / "bundled"  # which a checkpoint's copy of this code doesn't have
 
 

@@ -14,7 +14,7 @@ _RENAMED = {"tagger_hidden_size": "head_size", "tagger_num_layers": "head_layers
 
 # A biLM's config.json of format version 1 spells out these defaults for a head that it doesn't have.
 _FORMER_HEAD_DEFAULTS = {"tagger": "linear", "head_layers": 2, "head_dropout": 0.5, "mix_dropout": 0.5}
-_BILM_CLASSES = {"ElmoModel", "ElmoForLanguageModeling"}
+BILM_CLASSES = {"ElmoModel", "ElmoForLanguageModeling"}
 
 PAPER_FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 256), (6, 512), (7, 1024))
 MINI_FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 128), (6, 128))
@@ -59,6 +59,7 @@ _SWITCHES = (
     "use_residual",
     "use_lstm_projection",
     "use_token_projection",
+    "is_sentence_encoder",
     "freeze_bilm",
     "freeze_word_vectors",
     "mix_layer_norm",
@@ -92,6 +93,7 @@ class ElmoSettings:
     vocabulary_digest: str | None = None
 
     origin: str | None = None
+    is_sentence_encoder: bool = False
     learned_mixes: dict[str, dict[str, Any]] | None = None
 
     elmo_at: str = "input"
@@ -171,7 +173,7 @@ def migrated(settings: dict[str, Any]) -> dict[str, Any]:
     if settings.get("format_version") != 1:
         return settings
     settings = {_RENAMED.get(name, name): value for name, value in settings.items()}
-    if not _BILM_CLASSES.issuperset(settings.get("architectures") or ["unknown"]):
+    if not BILM_CLASSES.issuperset(settings.get("architectures") or ["unknown"]):
         return _FORMER_HEAD_DEFAULTS | settings | {"format_version": FORMAT_VERSION}
     defaults = [name for name, value in _FORMER_HEAD_DEFAULTS.items() if settings.get(name) == value]
     return {name: value for name, value in settings.items() if name not in (*defaults, "format_version")}

@@ -87,10 +87,10 @@ class WordVectors(nn.Module):
             return vectors
         for fold_case in (True, False):  # so that the exact spelling comes before its lower case
             places, is_found = find_keys(self.word_keys, word_keys(char_ids, self.width, fold_case=fold_case))
-            vectors = torch.where((is_found & ~is_dropped)[:, None], self._pretrained(places), vectors)
+            vectors = torch.where((is_found & ~is_dropped)[:, None], self.pretrained(places), vectors)
         return vectors
 
-    def _pretrained(self, places: Tensor) -> Tensor:
+    def pretrained(self, places: Tensor) -> Tensor:
         if self.codes is None:
             assert self.table is not None
             return F.embedding(self.rows[places], self.table)

@@ -14,7 +14,7 @@ from transformers.utils import ModelOutput, can_return_tuple
 from .configuration_elmo import ElmoConfig
 from .elmo_bundled import resolve_bundled
 from .elmo_encoder import ElmoState, Encoder
-from .elmo_ids import IGNORED, PADDING, UNK_ID
+from .elmo_ids import BOS_ID, EOS_ID, IGNORED, PADDING, SENTENCE_END, SENTENCE_START, UNK_ID
 from .elmo_layer_cache import LayerCache, cached_layers
 from .elmo_linear import Linear, is_bare, linear
 from .elmo_parallel import is_replica, mean_loss, weights_of
@@ -176,6 +176,17 @@ class ElmoModel(ElmoPreTrainedModel):
             state=state if return_state else None,
         )
 
+    def embed_sentences(
+        self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, char_ids: Tensor | None = None
+    ) -> Tensor:
+        """(B, 2P): the layers' average, mean-pooled without `<S>` and `</S>`, as `Embedder` gives it."""
+        layers = self(input_ids, attention_mask, char_ids, output_hidden_states=True, return_dict=True).hidden_states
+        opens, closes = sentence_markers(input_ids, char_ids)
+        is_word = mask_of(self.config, input_ids, attention_mask, char_ids) & ~opens & ~closes
+        average = torch.stack(layers).mean(0)
+        total = (average * is_word[:, :, None]).sum(1)
+        return total / is_word.sum(1, keepdim=True).clamp(min=1)
+
     def learned_mixes(self) -> dict[str, ScalarMix]:
         """New copies of the mixes that came with a converted AllenNLP model, by their names there."""
         mixes = {}
@@ -214,6 +225,14 @@ class ElmoModel(ElmoPreTrainedModel):
 def known_ids(config: ElmoConfig, word_ids: Tensor) -> Tensor:
     """The ids as the biLM reads them: words that a task added to the vocabulary are unknown to it."""
     return word_ids.long().masked_fill(word_ids >= config.vocab_size, UNK_ID)
+
+
+def sentence_markers(input_ids: Tensor | None, char_ids: Tensor | None) -> tuple[Tensor, Tensor]:
+    """(B, T) twice: where `<S>` is, and where `</S>`."""
+    if char_ids is not None:
+        return char_ids[:, :, 1] == SENTENCE_START, char_ids[:, :, 1] == SENTENCE_END
+    assert input_ids is not None
+    return input_ids == BOS_ID, input_ids == EOS_ID
 
 
 def checked_mask(

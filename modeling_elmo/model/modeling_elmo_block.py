@@ -10,7 +10,6 @@ from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_elmo import ElmoConfig
 from .elmo_gain import WithGain
-from .elmo_ids import BOS_ID, EOS_ID, SENTENCE_END, SENTENCE_START
 from .elmo_layer_cache import LayerCache
 from .elmo_linear import Linear
 from .elmo_lstm import Lstm
@@ -19,7 +18,7 @@ from .elmo_scalar_mix import ScalarMix
 from .elmo_settings import TASK_CHARACTER_SIZE, TASK_FILTER_WIDTH
 from .elmo_token_encoder import CharacterCnn, distinct_rows
 from .elmo_word_vectors import WordVectors
-from .modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel, checked_mask, wants_hidden_states
+from .modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel, checked_mask, sentence_markers, wants_hidden_states
 
 
 @dataclass
@@ -167,7 +166,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
     ) -> Words:
         """For a subclass: the batch's `Words`, without padding. It takes what `forward` takes."""
         mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
-        opens, closes = _markers(input_ids, char_ids)
+        opens, closes = sentence_markers(input_ids, char_ids)
         word_mask, starts = mask & ~opens & ~closes, mask & (opens | (mask.cumsum(1) == 1))
         is_word, in_batch = word_mask[mask], starts[mask].cumsum(0) - 1
 
@@ -211,11 +210,3 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
 def _mix(config: ElmoConfig) -> ScalarMix:
     layers = config.num_hidden_layers + 1 if config.mix_layers == "all" else 1
     return ScalarMix(layers, layer_norm=config.mix_layer_norm, dropout=config.mix_dropout, l2=config.mix_l2)
-
-
-def _markers(input_ids: Tensor | None, char_ids: Tensor | None) -> tuple[Tensor, Tensor]:
-    """(B, T) twice: where `<S>` is, and where `</S>`."""
-    if char_ids is not None:
-        return char_ids[:, :, 1] == SENTENCE_START, char_ids[:, :, 1] == SENTENCE_END
-    assert input_ids is not None
-    return input_ids == BOS_ID, input_ids == EOS_ID

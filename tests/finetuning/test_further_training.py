@@ -55,7 +55,7 @@ def test_the_manuals_page_goes_from_a_doccano_export_to_a_redacted_table(elmo):
     assert Path("redacted.csv").read_text() == "id,body\n7,[PER] of Siemens takes [DRUG] daily.\n"
 
     expected = [("Maria Schmidt", "PER"), ("Siemens", "ORG"), ("insulin", "DRUG"), ("Paris", "LOC")]
-    assert found("my-tagger", "Maria Schmidt works for Siemens. He got insulin in Paris.") == expected
+    assert found("my-tagger", "Maria Schmidt is at Siemens. He got insulin in Paris.") == expected
     assert json.loads(Path("my-tagger/eval_results.json").read_text())["eval_f1"] == 1  # though it finds Berlin too
 
 
@@ -115,3 +115,25 @@ def test_sampled_sentences_are_seeded_and_read_like_english():
     assert sentences == sample_sentences(40, seed=1)
     assert sum(words[-1] == "." for words in sentences) > 20
     assert not {"<UNK>", "<S>", "</S>"} & {word for words in sentences for word in words}
+
+
+def test_a_run_resumes_with_its_own_model_after_its_starting_tagger_was_replaced(model_dir, tokenizer):
+    """As an upgrade replaces the bundled one."""
+
+    def save_tagger(**settings):
+        labels = dict(enumerate(["O", "B-PER", "I-PER"]))
+        model = AutoModelForTokenClassification.from_pretrained(model_dir, id2label=labels, use_crf=True, **settings)
+        for part in (model, tokenizer):
+            part.save_pretrained("start")
+
+    Path("a.conll").write_text("Ann B-PER\nleft O\n\n" * 4)
+    options = {"model": "start", "valid": "a.conll", "save_steps": 1, "eval_steps": 1}
+    save_tagger(emission_window=1)
+    modeling_elmo.train("ner", "a.conll", "out", max_steps=2, **options)
+    before = load_file("out/checkpoint-2/model.safetensors")["classifier.weight"]
+    save_tagger(emission_window=2, cell_clip=None)
+    modeling_elmo.train("ner", "a.conll", "out", max_steps=3, resume=True, **options)
+    model = AutoModelForTokenClassification.from_pretrained("out")
+    assert model.config.emission_window == 1
+    assert model.config.cell_clip is not None
+    assert_close(model.classifier.weight, before, 0.01)

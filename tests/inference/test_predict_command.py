@@ -12,7 +12,7 @@ import pytest
 
 from modeling_elmo import ElmoForSequenceClassification, ElmoForTokenClassification
 
-CELLS = ["Hello,\r\n\r\nplease call Mira Holt.\r\nThanks", "  🙂 Jose\u0301 Silva left Bonn.", "=1+1 is two"]
+CELLS = ["Hello,\r\n\r\nplease call Mira Holt.\r\nThanks", "  🙂 Jose\u0301 Silva left Bonn.", "=1+1"]
 
 
 @pytest.fixture(autouse=True)
@@ -21,8 +21,12 @@ def _in_a_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def predict(elmo):
-    return lambda *arguments: list(map(json.loads, elmo("predict", "ner", *arguments).splitlines()))
+def predict(elmo, dictionary_tagger):
+    def run(*arguments, fails=False):
+        printed = elmo("predict", dictionary_tagger, *arguments, fails=fails)
+        return printed if fails else list(map(json.loads, printed.splitlines()))
+
+    return run
 
 
 def write(path, text):
@@ -78,8 +82,8 @@ def test_each_file_of_a_folder_or_a_pattern_is_a_document(predict, elmo):
         ("docs/a.txt", 1),
         ("docs/later/b.txt", 0),
     ]
-    assert "binary" in elmo("predict", "ner", "docs/logo.bin", fails=True)
-    assert "both an input and the output" in elmo("predict", "ner", "docs", "--output", "docs/a.txt", fails=True)
+    assert "binary" in predict("docs/logo.bin", fails=True)
+    assert "both an input and the output" in predict("docs", "--output", "docs/a.txt", fails=True)
 
 
 def test_text_that_starts_like_bzip2_is_text(predict):
@@ -102,14 +106,14 @@ def test_several_columns_of_a_workbook(predict):
     assert (first[0], second[0], cut_out(first[2], json.loads(first[4]))) == (1, 2.5, ["Jose\u0301 Silva", "Bonn"])
 
 
-def test_a_column_is_never_ignored(predict, elmo):
+def test_a_column_is_never_ignored(predict):
     write_csv("in.csv", [["id", "body"], ["a", "It rained. We left Bonn."]])
     _, second = predict("in.csv", "--column", "body", "--format", "paragraphs")
     assert (second["id"], second["entities"][0]["start"]) == ("a", 19)
-    assert "no columns" in elmo("predict", "ner", "in.csv", "--column", "body", "--format", "lines", fails=True)
+    assert "no columns" in predict("in.csv", "--column", "body", "--format", "lines", fails=True)
 
 
-def test_the_extension_names_the_format(predict, elmo):
+def test_the_extension_names_the_format(predict):
     write("in.txt", "We left Bonn.\n@all =no\n")
     for name in ("out.json", "out.jsonl.gz", "out.tsv", "out.parquet"):
         predict("in.txt", "--output", name)
@@ -117,7 +121,7 @@ def test_the_extension_names_the_format(predict, elmo):
     assert json.loads(Path("out.json").read_text()) == list(map(json.loads, lines)) == predict("in.txt")
     assert [row[0] for row in read_csv("out.tsv", delimiter="\t")] == ["text", "We left Bonn.", "'@all =no"]
     assert pyarrow.parquet.read_table("out.parquet")["prediction"][0][0]["text"].as_py() == "Bonn"
-    assert "cannot be written as .xls" in elmo("predict", "ner", "in.txt", "--output", "out.xls", fails=True)
+    assert "cannot be written as .xls" in predict("in.txt", "--output", "out.xls", fails=True)
 
 
 def test_a_classifiers_table_has_scores_and_no_formula(elmo, model_dir, tokenizer):
@@ -136,7 +140,7 @@ def test_no_word_breaks_a_columned_file(predict):
 
 
 def test_conllu_keeps_its_ten_fields_and_an_underscore_is_no_label(predict, elmo, model_dir, tokenizer):
-    rows = [("We", "PRON", "_"), ("left", "_", "_"), ("Paris", "PROPN", "SpaceAfter=No")]
+    rows = [("We", "PRON", "_"), ("left", "_", "_"), ("Bonn", "PROPN", "SpaceAfter=No")]
     write(
         "in.conllu",
         "".join(f"{i}\t{word}\t_\t{tag}\t_\t_\t0\t_\t_\t{misc}\n" for i, (word, tag, misc) in enumerate(rows, 1)),

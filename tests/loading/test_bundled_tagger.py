@@ -50,8 +50,20 @@ def test_it_needs_no_capitals(recase):
     assert entities_of(result) == [(recase("Angela Merkel"), "PER"), (recase("Paris"), "LOC")]
 
 
+@pytest.mark.parametrize(
+    ("text", "entities"),
+    [
+        ("We left Bonn", [("Bonn", "LOC")]),
+        ("=1+1", []),
+        ("Maria Schmidt is at Siemens.", [("Maria Schmidt", "PER"), ("Siemens", "ORG")]),
+    ],
+)
+def test_it_reads_short_lines(text, entities):
+    assert entities_of(Predictor.from_pretrained("ner")(text)) == entities
+
+
 def test_it_scores_on_text_that_it_never_read(elmo, shared):
-    assert json.loads(elmo("evaluate", "ner", shared / "data/ner/conll2003/eng.testa", "--json"))["f1"] > 0.8
+    assert json.loads(elmo("evaluate", "ner", shared / "data/ner/conll2003/eng.testa", "--json"))["f1"] > 0.938
 
 
 def test_it_can_be_trained_further_and_can_teach(elmo, monkeypatch, tmp_path):
@@ -73,10 +85,10 @@ def test_a_folder_of_its_name_is_never_passed_over_in_silence(elmo):
 
 
 def test_an_unknown_name_is_told_the_known_ones():
-    with pytest.raises(ElmoError, match="named mini, mini-v2, ner"):
+    with pytest.raises(ElmoError, match="named mini, mini-v2, mini-v3, ner"):
         bundled_model("pos")
 
 
 def test_all_bundled_models_together_are_small():
-    files = Path(bundled_model("ner")).parent.glob("*/*")  # with the word table
-    assert sum(file.stat().st_size for file in files) < 85_000_000
+    files = Path(bundled_model("ner")).parent.glob("*/*")
+    assert sum(file.stat().st_size for file in files) < 90_000_000  # so that the wheel stays under 100 MB

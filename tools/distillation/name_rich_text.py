@@ -1,8 +1,6 @@
-"""Choose the raw text that the bundled tagger's teacher labels, and split it into words.
+"""Choose sentences that are rich in rare names, and split them into words. `layouts.py` fills its templates from them.
 
-    python tools/ner_text.py LM_FOLDER OUTPUT_FOLDER
-
-Labelling is the slow step, and most words are no names. So this prefers sentences with names that it has seldom seen.
+python tools/distillation/name_rich_text.py LM_FOLDER OUTPUT_FOLDER
 """
 
 import sys
@@ -26,7 +24,7 @@ SOURCES = {
 }
 SPLIT_ALREADY = "train/"
 
-LEAST_CAPITALISED_SHARE = 0.2  # in news as it comes, the share is 0.105
+MIN_CAPITALISED_SHARE = 0.2  # in news as it comes, the share is 0.105
 TIMES_UNTIL_KNOWN = 5  # after which a name alone is no reason to take a sentence
 ORDINARY_SHARE = 0.04  # of the other sentences are taken too, since a tagger must also learn what is no name
 
@@ -35,7 +33,7 @@ def chosen_sentences(sentences: Iterable[list[str]], word_budget: int) -> Iterat
     seen, draw = Counter[str](), Random(0)
     for words in sentences:
         capitalised = [word for word in words[1:] if word.istitle() or (word.isupper() and len(word) > 1)]
-        is_rich = len(capitalised) >= LEAST_CAPITALISED_SHARE * len(words)
+        is_rich = len(capitalised) >= MIN_CAPITALISED_SHARE * len(words)
         has_new_name = any(seen[word] < TIMES_UNTIL_KNOWN for word in capitalised)
         if (is_rich and has_new_name) or draw.random() < ORDINARY_SHARE:
             seen.update(capitalised)
