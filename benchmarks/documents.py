@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from modeling_elmo import Predictor
 from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.records import TaggedSentence
+from modeling_elmo.formats.records import Field, TaggedSentence
 from modeling_elmo.formats.source import ReadingOptions
 from modeling_elmo.inference.evaluation import evaluate
 from modeling_elmo.inference.redaction import DEFAULT_THRESHOLD, Redactor
@@ -55,8 +55,10 @@ def f1_of_documents(tagger: Predictor, documents: list[Document]) -> float:
 
 def redaction(tagger: Predictor, documents: list[Document], threshold: float) -> str:
     """The share of people's mentions of which no letter is left, and the share of the other words that change."""
-    redactor, counts = Redactor(tagger, ["PER"], threshold), Counter[str]()
-    for document, (mentions,) in zip(documents, redactor.mentions([[each.text] for each in documents]), strict=True):
+    redactor, counts = Redactor(tagger, ["PER"], threshold=threshold), Counter[str]()
+    for document, ((mentions,), _) in zip(
+        documents, redactor.find([Field(each.text)] for each in documents), strict=True
+    ):
         replaced = {place for start, end, _ in mentions for place in range(start, end)}
         people = [range(start, end) for start, end, kind in document.entities if kind == "PER"]
         in_people = {place for span in people for place in span}

@@ -22,6 +22,7 @@ _MODULE_OF = {
     "LayerCache": ".model.elmo_layer_cache",
     "PlainElmo": ".exporters.plain_bilm",
     "Predictor": ".inference.predictor",
+    "Redactor": ".inference.redaction",
     "ScalarMix": ".model.elmo_scalar_mix",
     "Scorer": ".inference.scorer",
     "TextRecord": ".formats.records",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from .formats.records import TextRecord as TextRecord
     from .inference.embedder import Embedder as Embedder
     from .inference.predictor import Predictor as Predictor
+    from .inference.redaction import Redactor as Redactor
     from .inference.scorer import Scorer as Scorer
     from .loading.locations import bundled_model as bundled_model
     from .model.configuration_elmo import ElmoConfig as ElmoConfig

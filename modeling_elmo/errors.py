@@ -22,3 +22,8 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 def check_numbers(has_nan: object) -> None:
     if has_nan:
         raise ElmoError("The model gives NaN. Its weights are damaged, or its training diverged.")
+
+
+def check_weight(name: str, is_finite: object) -> None:
+    if not is_finite:
+        raise ElmoError(f"The model's {name} has NaN or infinity. Its weights are damaged, or its training diverged.")

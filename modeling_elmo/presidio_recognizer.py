@@ -19,7 +19,8 @@ class ElmoRecognizer(EntityRecognizer):
         model: A tagger of entities, as `Predictor.from_pretrained` takes it.
         threshold: The least score of an entity. The analyzer's own `score_threshold` can raise it.
         names: Presidio's name for each of the tagger's types. Any other type keeps its own.
-        language: The code by which the analyzer chooses its recognisers.
+        supported_entities: Those of these names to look for. By default all.
+        options: Those of `EntityRecognizer`, such as `supported_language`.
 
     Raises:
         ElmoError: If the model cannot be loaded, or finds no entities.
@@ -31,13 +32,20 @@ class ElmoRecognizer(EntityRecognizer):
         *,
         threshold: float = 0.1,
         names: Mapping[str, str] = PRESIDIO_NAMES,
-        language: str = "en",
+        supported_entities: list[str] | None = None,
+        **options: Any,
     ) -> None:
-        self._tagger, self._threshold = Predictor.from_pretrained(model), threshold
+        self._model = model
+        self._threshold = threshold
+        self._tagger = Predictor.from_pretrained(model)
         if (scorer := self._tagger.backend.span_scorer) is None:
             raise ElmoError("Presidio needs a tagger of entities, such as ner.")
         self._names = {kind: names.get(kind, kind) for kind in scorer.types}
-        super().__init__(sorted(set(self._names.values())), supported_language=language)
+        super().__init__(supported_entities or sorted(set(self._names.values())), **options)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All that `from_dict` needs."""
+        return super().to_dict() | {"model": str(self._model), "threshold": self._threshold, "names": self._names}
 
     def load(self) -> None:
         """The constructor has done that."""
@@ -47,4 +55,5 @@ class ElmoRecognizer(EntityRecognizer):
         results = [
             RecognizerResult(self._names[each["label"]], each["start"], each["end"], each["score"]) for each in found
         ]
-        return [result for result in results if not entities or result.entity_type in entities]
+        wanted = set(self.supported_entities).intersection(entities or self.supported_entities)
+        return [result for result in results if result.entity_type in wanted]

@@ -18,8 +18,8 @@ def save_dictionary_tagger(folder, names=NAMES):
     kinds = {word: kind for kind, words in names.items() for word in words.split()}
     table = torch.zeros(len(kinds), len(tags))
     for row, kind in enumerate(kinds.values()):
-        table[row, tags.index(f"B-{kind}")] = 40
-        table[row, tags.index(f"I-{kind}")] = 60
+        table[row, tags.index(f"B-{kind}")] = 80
+        table[row, tags.index(f"I-{kind}")] = 100
 
     tokenizer = ElmoTokenizer(task_rules=True)
     keys, rows = keys_and_rows(list(kinds), tokenizer)
@@ -29,7 +29,7 @@ def save_dictionary_tagger(folder, names=NAMES):
     model = ElmoForTokenClassification(ElmoConfig(id2label=dict(enumerate(tags)), **bilm, **vectors, **head))
     hashed = torch.zeros(1, len(tags))
     model.word_vectors.load_state_dict({"table": table, "word_keys": keys, "rows": rows, "hashed": hashed})
-    model.classifier.load_state_dict({"weight": torch.eye(len(tags)), "bias": 20 * torch.eye(len(tags))[0]})
+    model.classifier.load_state_dict({"weight": torch.eye(len(tags)), "bias": 40 * torch.eye(len(tags))[0]})
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder

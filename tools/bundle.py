@@ -67,6 +67,7 @@ def main() -> None:
     model.config.origin = f"elmo-{name}, bundled with modeling-elmo"
     is_tagger = isinstance(model, ElmoForTokenClassification)
     if is_tagger:
+        model.config.freeze_word_vectors = True  # for whoever trains it further
         fit_temperature(model, tokenizer, [valid, *other_domains])
     account = account_of_run(Path(run))
 

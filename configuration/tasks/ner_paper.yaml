@@ -15,6 +15,7 @@ max_grad_norm: 0.0054
 adam_epsilon: 1.1e-11
 
 word_vector_size: 50
+freeze_word_vectors: false
 word_dropout: 0
 task_char_filters: 128
 embedding_dropout: 0.5

@@ -13,6 +13,7 @@ per_device_train_batch_size: 80
 max_grad_norm: 1
 
 word_vector_size: 100
+freeze_word_vectors: false
 mix_dropout: 0.1
 mix_l2: 0.001
 head_size: 300

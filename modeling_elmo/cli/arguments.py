@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ElmoError
+from ..file_flags import OneFile
 from ..loading.exported import is_exported
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def add_json(parser: ArgumentParser) -> None:
 
 
 def add_plot(parser: ArgumentParser) -> None:
-    parser.add_argument("--plot", metavar="FILE", help="also draw the result, as .png or .svg")
+    parser.add_argument("--plot", action=OneFile, metavar="FILE", help="also draw the result, as .png or .svg")
 
 
 def add_text_options(parser: ArgumentParser) -> None:

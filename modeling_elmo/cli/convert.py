@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..file_flags import OneFile
 from .arguments import add_text_options, read_sentences
 
 EXAMPLES = """\
@@ -18,13 +19,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="a folder, a weights file or an archive; a bundled model; or small, medium, original or 5.5b",
     )
     parser.add_argument("output_dir", metavar="OUT_DIR")
-    parser.add_argument("--options", metavar="FILE", help="the options file, if it is not beside the weights")
-    parser.add_argument("--vocab", metavar="FILE", help="the vocabulary of a softmax or word embedding, likewise")
-    parser.add_argument("--softmax", metavar="FILE", help="an HDF5 file of the softmax, likewise")
+    parser.add_argument(
+        "--options", action=OneFile, metavar="FILE", help="the options file, if it is not beside the weights"
+    )
+    parser.add_argument(
+        "--vocab", action=OneFile, metavar="FILE", help="the vocabulary of a softmax or word embedding, likewise"
+    )
+    parser.add_argument("--softmax", action=OneFile, metavar="FILE", help="an HDF5 file of the softmax, likewise")
     parser.add_argument("--without-softmax", action="store_true", help="leave the softmax out; it only scores text")
     parser.add_argument("--prefix", default="", help="which biLM, of an AllenNLP model that holds different ones")
     parser.add_argument("--base-url", metavar="URL", help="a mirror of the published files (or $ELMO_BASE_URL)")
-    parser.add_argument("--warm-up", metavar="FILE", help="store the start state that this text leads to")
+    parser.add_argument(
+        "--warm-up", action=OneFile, metavar="FILE", help="store the start state that this text leads to"
+    )
     parser.add_argument("--overwrite", action="store_true", help="write into OUT_DIR though it is not empty")
     add_text_options(parser)
 

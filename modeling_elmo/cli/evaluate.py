@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
 from ..errors import ElmoError
+from ..file_flags import OneFile
 from ..files.writing import open_output, to_json
 from ..loading.locations import model_files
 from .arguments import add_column, add_device, add_encoding, add_json, add_precision, load_predictor
@@ -20,8 +21,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="what `elmo train` or `elmo export` wrote, or a name on the Hub")
     parser.add_argument("file", metavar="FILE", help="in any format that its task trains on")
     add_json(parser)
-    parser.add_argument("--errors", metavar="FILE", help="write its mistakes as JSON Lines, the most confident first")
-    parser.add_argument("--plot", metavar="FILE", help="draw a reliability diagram, as .png or .svg")
+    parser.add_argument(
+        "--errors", action=OneFile, metavar="FILE", help="write its mistakes as JSON Lines, the most confident first"
+    )
+    parser.add_argument("--plot", action=OneFile, metavar="FILE", help="draw a reliability diagram, as .png or .svg")
     add_device(parser)
     add_precision(parser)
     parser.add_argument(

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
 from typing import Any
 
+from ..file_flags import OneFile
 from ..files.writing import to_json
 from .arguments import (
     add_json,
@@ -25,7 +26,9 @@ EXAMPLES = """\
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sentence", metavar="SENTENCE")
     parser.add_argument("--word", required=True, help="one of its words")
-    parser.add_argument("--corpus", required=True, metavar="FILE", help="the texts to search; - is standard input")
+    parser.add_argument(
+        "--corpus", required=True, action=OneFile, metavar="FILE", help="the texts to search; - is standard input"
+    )
     parser.add_argument("--occurrence", type=positive, default=1, metavar="N", help="if the sentence has it twice")
     parser.add_argument("--any-word", action="store_true", help="compare with all words' uses, not only this word's")
     parser.add_argument("--count", type=positive, default=5, metavar="N", help="of each kind (default: 5)")

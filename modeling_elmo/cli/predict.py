@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
+from ..file_flags import OneFile
 from ..files.reading import STANDARD_STREAM
 from ..files.writing import write_whole
 from ..loading.locations import model_files
@@ -39,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--output",
         default="-",
+        action=OneFile,
         metavar="FILE",
         help=".jsonl, .json, .csv, .tsv, .xlsx, .parquet, .conll or .conllu (default: print)",
     )

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..file_flags import OneFile
 from .arguments import add_text_options
 
 EXAMPLES = """\
@@ -16,23 +17,40 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--train",
+        action="extend",
         nargs="+",
         required=True,
         metavar="FILES",
         help="files, folders, patterns, or datasets:NAME[:CONFIG[:SPLIT]]",
     )
     add("--output-dir", required=True, type=Path, metavar="DIR")
-    add("--valid", metavar="FILE", help="text to score as training goes on")
+    add("--valid", action="append", metavar="FILE", help="text to score as training goes on; again for more")
     add("--size", metavar="NAME", help="mini (the default), small, medium, original or 5.5b")
-    add("--config", metavar="YAML", help="a recipe; the flags here override it")
+    add("--config", action=OneFile, metavar="YAML", help="a recipe; the flags here override it")
     add("--max-steps", type=int, metavar="N", help="default: one epoch")
     add("--save-steps", type=int, metavar="N")
     add("--save-minutes", type=float, metavar="N", help="also save when the last checkpoint is this old")
     add("--seed", type=int, metavar="N")
     add("--from", dest="start_from", metavar="MODEL", help="go on training this model on new text")
-    add("--vocab", metavar="FILE", help="the softmax's words, one a line (default: the text's most frequent)")
-    add("--word-vectors", metavar="SOURCE", help="a head start: GloVe's or word2vec's file, or a Hugging Face model")
-    add("--report-to", nargs="+", metavar="TRACKER", help="Accelerate's trackers, such as tensorboard or wandb")
+    add(
+        "--vocab",
+        action=OneFile,
+        metavar="FILE",
+        help="the softmax's words, one a line (default: the text's most frequent)",
+    )
+    add(
+        "--word-vectors",
+        action=OneFile,
+        metavar="SOURCE",
+        help="a head start: GloVe's or word2vec's file, or a Hugging Face model",
+    )
+    add(
+        "--report-to",
+        action="extend",
+        nargs="+",
+        metavar="TRACKER",
+        help="Accelerate's trackers, such as tensorboard or wandb",
+    )
     again = parser.add_mutually_exclusive_group()
     again.add_argument("--resume", action="store_true", help="go on from the last checkpoint in DIR, if it has one")
     again.add_argument("--overwrite", action="store_true", help="replace the run in DIR")
@@ -51,7 +69,7 @@ def run(args: Namespace) -> None:
     options = {"encoding": args.encoding, "format": args.format, "language": args.language}
     options["column"] = args.column[-1] if args.column else None
     train = TextSources(expand(args.train, args.output_dir), **options)
-    valid = TextSources(expand([args.valid], args.output_dir), split="validation", **options) if args.valid else None
+    valid = TextSources(expand(args.valid, args.output_dir), split="validation", **options) if args.valid else None
     pretrain(
         train,
         valid,

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..file_flags import OneFile
 from ..files.writing import to_json
 from .arguments import add_column, add_device, add_encoding, add_json, add_plot
 
@@ -49,13 +50,15 @@ def add_arguments(parser: ArgumentParser) -> None:
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        command.add_argument("--train", required=True, metavar="FILE", help=probe.files)
-        command.add_argument("--test", required=True, metavar="FILE", help="likewise")
+        command.add_argument("--train", required=True, action=OneFile, metavar="FILE", help=probe.files)
+        command.add_argument("--test", required=True, action=OneFile, metavar="FILE", help="likewise")
         if name == "pos":
             add_column(command, "text", "the words")
             add_column(command, "label", "the tags")
         else:
-            command.add_argument("--wordnet", required=True, metavar="FILE", help="WordNet's index.sense")
+            command.add_argument(
+                "--wordnet", required=True, action=OneFile, metavar="FILE", help="WordNet's index.sense"
+            )
         command.add_argument(
             "--model", help="ELMo, another Hugging Face encoder, or a file in GloVe's format (default: mini)"
         )

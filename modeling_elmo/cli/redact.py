@@ -1,25 +1,45 @@
-"""Replace the names in a file, a table or a folder by their types."""
+"""Replace the names and other personal data in a file, a table or a folder by their types."""
 
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 
+from ..errors import ElmoError
+from ..file_flags import OneFile
 from ..loading.locations import model_files
 from ..text.aligned import aligned
 from .arguments import add_device, add_encoding, add_precision, add_splitter, add_threshold, load_predictor
 
 EXAMPLES = """\
   elmo redact letter.txt --output redacted.txt
-  elmo redact tickets.csv --column subject --column body --types PER,LOC --output redacted.csv
-  elmo redact notes/ --model my-tagger --output redacted/"""
+  elmo redact tickets.csv --column subject --column body --types PER,EMAIL,PHONE --output redacted.csv
+  elmo redact notes/ --model my-tagger --pattern 'CASE=C-[0-9]{6}' --keep products.txt --output redacted/"""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("input", metavar="INPUT", help="text, CSV, JSON, .xlsx or Parquet; a folder of those; or - for standard input")
-    add("--output", required=True, metavar="PATH", help="a file of the same kind, a new folder, or - to print")
+    add(
+        "--output",
+        required=True,
+        action=OneFile,
+        metavar="PATH",
+        help="a file of the same kind, a new folder, or - to print",
+    )
     add("--model", default="ner", metavar="NAME", help="a tagger of entities (default: ner, the bundled one)")
-    add("--column", action="append", help="of a table; again for more (default: all)")
-    add("--types", type=lambda text: text.replace(",", " ").split(), metavar="A,B", help="default: all the model's")
-    add_threshold(parser, "0.05, which leans to recall")
+    add("--column", action="append", default=[], help="of a table: a name, or a number from 0; again for more")
+    add("--header", action="store_true", default=None, help="leave a table's first row, as naming a column does")
+    add("--no-header", action="store_false", default=None, dest="header", help="redact it too (the default)")
+    add(
+        "--types",
+        action="extend",
+        type=lambda text: text.replace(",", " ").split(),
+        metavar="A,B",
+        help="of the model's, and EMAIL, PHONE, IBAN, CARD, IP, URL, ID, ADDRESS, POSTCODE, DATE (default: all)",
+    )
+    add("--pattern", action="append", type=_named_regex, default=[], metavar="NAME=REGEX", help="one more type")
+    add("--keep", action="append", default=[], metavar="FILE", help="strings to leave, one a line")
+    add_threshold(parser, "0.1; without --types, 0.3 for LOC and 0.9 for ORG and MISC")
     add("--format", choices=["document", "table", "json"], help="default: by the file")
     add_splitter(parser)
     add_encoding(parser)
@@ -27,17 +47,38 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_precision(parser)
 
 
-def run(args: Namespace) -> None:
-    from ..formats.source import ColumnSelection, ReadingOptions
-    from ..inference.redaction import DEFAULT_THRESHOLD, Redactor, redact_path
-    from ..progress import printable, say
+def _named_regex(text: str) -> tuple[str, str]:
+    name, _, regex = text.partition("=")
+    if not (name and regex):
+        raise ArgumentTypeError(f"must be NAME=REGEX, but is {text!r}")
+    return name, regex
 
-    threshold = DEFAULT_THRESHOLD if args.threshold is None else args.threshold
-    redactor = Redactor(load_predictor(args, "redact"), args.types, threshold)
+
+def run(args: Namespace) -> None:
+    from ..files.reading import read_lines
+    from ..formats.rewriting import Scope
+    from ..formats.source import ColumnSelection, ReadingOptions
+    from ..inference.file_redaction import redact_file, redact_folder
+    from ..inference.redaction import Redactor
+    from ..progress import printable
+
+    scope = Scope(args.column, args.header)
+    if args.header is False and scope.names_a_column:
+        raise ElmoError("With --no-header, give each --column as a number from 0.")
+    patterns: dict[str, list[str]] = {}
+    for name, regex in args.pattern:
+        patterns.setdefault(name, []).append(regex)
+    keep = [line.strip() for path in args.keep for line in read_lines(path)]
+    redactor = Redactor(
+        load_predictor(args, "redact"), args.types, threshold=args.threshold, patterns=patterns, keep=keep
+    )
+
     columns = ColumnSelection.of_texts(args.column, (1,))
     options = ReadingOptions(format=args.format, encoding=args.encoding, columns=columns, normalize=False)
-    redact_path(redactor, args.input, args.output, options, model_files(args.model))
-    counts = aligned(
-        [["type", "replaced"], *([printable(kind), f"{count:,}"] for kind, count in redactor.counts.items())]
-    )
-    (say if args.output == "-" else print)(counts)
+    if Path(args.input).is_dir():
+        redact_folder(redactor, args.input, args.output, options, scope)
+    else:
+        redact_file(redactor, args.input, args.output, options, scope, [*args.keep, *model_files(args.model)])
+
+    counts = [[printable(name), f"{count:,}"] for name, count in redactor.counts.items()]
+    print(aligned([["type", "replaced"], *counts]), file=sys.stderr if args.output == "-" else sys.stdout)

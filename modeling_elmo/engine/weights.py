@@ -5,6 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import check_weight
+
+_FLOAT16_EXPONENT = 0x7C00  # all of whose bits are set in NaN and infinity
+
 
 class WeightsError(ValueError):
     """Its message is the name of the weight at fault."""
@@ -24,6 +28,8 @@ class Weights:
         array = self._read(self._entries.pop(name)) if name in self._entries else None
         if array is None or array.shape != shape or array.dtype.kind != kind:
             raise WeightsError(name)
+        if kind == "f":
+            check_weight(name, _is_finite(array))
         return array
 
     def floats(self, name: str, *shape: int) -> np.ndarray:
@@ -32,3 +38,9 @@ class Weights:
     def check_all_taken(self) -> None:
         if self._entries:
             raise WeightsError(min(self._entries))
+
+
+def _is_finite(array: np.ndarray) -> bool:
+    if array.dtype == np.float16:  # for which NumPy's own test is several times as slow
+        return bool((array.view(np.uint16) & _FLOAT16_EXPONENT).max(initial=0) < _FLOAT16_EXPONENT)
+    return bool(np.isfinite(array).all())

@@ -84,7 +84,7 @@ def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
 def _weight(layer: nn.Module, like: Tensor) -> Tensor:
     """A layer's matrix, with that of any adapter round it. Under export a layer has a subclass of its own type."""
     if isinstance(layer, nn.Linear):
-        return getattr(layer, "effective_weight", lambda: layer.weight)()  # older carried code has no gain
+        return layer.weight
     return weight_and_bias(layer, like)[0]
 
 

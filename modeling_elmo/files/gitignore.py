@@ -1,32 +1,40 @@
-"""The .gitignore of a run's folder, which keeps users' text out of git and off the Hub."""
+"""The files of a run's folder that may hold users' text or paths, and the .gitignore that lists them."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_HEADING = b"# modeling-elmo: the rest of this folder may hold your text and your paths. git and `hf upload` obey this."
-_PUBLIC = (
-    *(".gitignore", ".gitattributes", "README.md", "config.json", "tokenizer.json", "tokenizer_config.json"),
-    *("model.safetensors", "model-*.safetensors", "model.safetensors.index.json"),
-    *("adapter_config.json", "adapter_model.safetensors", "modules.json", "sentence_bert_config.json"),
-    *("elmo_*.py", "*_elmo.py", "modeling_elmo_*.py"),
-    *("eval_results.json", "test_results.json", "scores_by_label.json", "metrics.jsonl"),
-    *("learning_curve.png", "confusion_matrix.png", "scatter.png", "reliability.png", "loss.png"),
+PRIVATE_FILES = (
+    *("checkpoint-[0-9]*/", "replaced-[0-9]*/", "replaced-code-[0-9]*/", ".corpus/", ".elmo-*", ".lock"),
+    *("test_predictions.*", "training_run.json", "trainer_state.json", "training_args.bin", "README.new.md"),
+    *("logs/**/hparams.yml", "logs/**/events.out.tfevents.*", "runs/**/events.out.tfevents.*"),
 )
-_PRIVATE = (
-    *("checkpoint-*/", ".corpus/", "logs/", "runs/", "replaced-*/", ".elmo-*", ".lock", "README.new.md"),
-    *("test_predictions.*", "training_run.json", "trainer_state.json", "training_args.bin"),
+
+_HEADING = b"# modeling-elmo: these may hold your text and your paths. git and `hf upload` obey this."
+# An earlier release's rules, which hid the user's own files too.
+_FORMER_RULES = re.compile(
+    rb"# modeling-elmo: the rest of this folder.*\n"
+    rb"(?:/\*\r?\n(?:!/.*\n)*?!/loss\.png|(?:/.*\n)*?/training_args\.bin)\r?\n"
 )
 
 
-def write_gitignore(folder: Path) -> None:
-    """A new file ignores all but what is public. The user's own keeps its rules, and gains what is private."""
+def write_gitignore(folder: Path, private_output: Path | None = None) -> None:
+    """The user's own rules stay. `private_output` is one more file in the folder to ignore."""
     path = folder / ".gitignore"
-    own = path.read_bytes() if path.exists() else b""
-    if _HEADING not in own:
-        rules = [f"/{name}" for name in _PRIVATE] if own else ["/*", *(f"!/{name}" for name in _PUBLIC)]
-        with path.open("ab") as file:
-            file.write(b"\n".join([b"\n" * bool(own) + _HEADING, *map(str.encode, rules), b""]))
+    before = path.read_bytes() if path.exists() else b""
+    content = _FORMER_RULES.sub(b"", before)
+    wanted = [_HEADING, *(f"/{name}".encode() for name in PRIVATE_FILES)]
+    if private_output:
+        name = private_output.resolve().relative_to(folder.resolve()).as_posix()
+        wanted.append(b"/" + re.sub(r"[][*?\\]", r"\\\g<0>", name).encode())
+    missing = [line + b"\n" for line in wanted if line not in content.splitlines()]
+    if missing and content and not content.endswith(b"\n"):
+        content += b"\n"
+    content += b"".join(missing)
+    if content != before:
+        folder.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
 
 
 @contextmanager

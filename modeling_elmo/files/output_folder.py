@@ -1,16 +1,15 @@
-"""The folder of a training run: its checkpoints, and the guard that keeps a run from destroying anything unasked."""
+"""The folder of a training run, and the guard that keeps a run from destroying anything unasked."""
 
-import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path
 
 from ..errors import ElmoError
+from .checkpoint_folders import checkpoints_in
 from .gitignore import ignoring_private_files
 from .reading import StrPath
-from .writing import DRAFT_PREFIX, clear_drafts
+from .writing import clear_drafts
 
 MODEL_FILES = (
     "config.json",
@@ -25,17 +24,6 @@ CODE_FILES = ("*elmo*.py",)
 
 def files_named(folder: Path, *patterns: str) -> list[Path]:
     return [file for pattern in patterns for file in sorted(folder.glob(pattern))]
-
-
-def checkpoints_in(folder: Path) -> list[Path]:
-    """Oldest first."""
-    found = [path for path in folder.glob("checkpoint-*") if re.fullmatch(r"checkpoint-[0-9]+", path.name)]
-    return sorted(found, key=lambda path: int(path.name.removeprefix("checkpoint-")))
-
-
-def remove_checkpoints(checkpoints: Iterable[Path]) -> None:
-    for checkpoint in checkpoints:  # renamed first, so that no half-deleted one keeps its name
-        shutil.rmtree(checkpoint.rename(checkpoint.with_name(DRAFT_PREFIX + checkpoint.name)))
 
 
 @contextmanager

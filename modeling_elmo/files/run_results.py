@@ -5,10 +5,12 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from itertools import count
 from pathlib import Path
 
 from ..progress import say
+from .gitignore import PRIVATE_FILES
 from .writing import write_json, write_whole
 
 MANIFEST, WEIGHTS, CARD = ".elmo-written.json", "model.safetensors", "README.md"
@@ -64,11 +66,22 @@ def _digest(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def new_backup_folder(folder: Path) -> Path:
+    backup = next(path for path in (folder / f"replaced-{number}" for number in count(1)) if not path.exists())
+    backup.mkdir()
+    return backup
+
+
+def public_files(folder: Path) -> list[str]:
+    """The names of the card, and of all that runs have written there and that holds none of the user's text."""
+    names = {CARD, *_read_manifest(folder)}
+    return sorted(name for name in names if not any(fnmatch(name, private) for private in PRIVATE_FILES))
+
+
 def _back_up(folder: Path, names: list[str]) -> None:
     if not names:
         return
-    backup = next(path for path in (folder / f"replaced-{number}" for number in count(1)) if not path.exists())
-    backup.mkdir()
+    backup = new_backup_folder(folder)
     for name in names:
         shutil.copy2(folder / name, backup)
     say(f"Moved to {backup}, since they may be yours: {', '.join(names)}")

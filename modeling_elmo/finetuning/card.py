@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from ..formats.records import LabelledFile
 from ..inference.evaluation import Evaluation
 from ..loading.cards import architecture_section, as_code
 from ..loading.locations import without_folders
@@ -61,7 +62,7 @@ In percent. {choice}
 def _data(prepared: Preparation) -> dict[str, Any]:
     unit = prepared.task.unit
     data: dict[str, Any] = {
-        split: {"file": Path(file.name).name, unit: len(file.examples), "read_as": file.layout}
+        split: {"file": _names_of(file), unit: len(file.examples), "read_as": file.layout}
         for split, file in prepared.files.items()
     }
     source = "the training file" if prepared.train else "the model-labelled text"
@@ -76,3 +77,7 @@ def _data(prepared: Preparation) -> dict[str, Any]:
     if distillation := prepared.distillation:
         data["model-labelled by the teacher"] = {"files": distillation.file_names, unit: len(distillation.examples)}
     return data
+
+
+def _names_of(file: LabelledFile[Any]) -> str:
+    return ", ".join(Path(part.name).name for part in file.parts or [file])

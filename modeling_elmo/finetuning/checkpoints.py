@@ -11,7 +11,7 @@ from transformers import TrainerCallback, TrainerControl, TrainerState
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 
 from ..errors import ElmoError
-from ..files.output_folder import checkpoints_in
+from ..files.checkpoint_folders import checkpoints_in
 from ..files.reading import StrPath
 from ..files.run_results import WEIGHTS
 from ..formats.labels import canonical_label

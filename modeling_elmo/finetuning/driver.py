@@ -11,16 +11,9 @@ from transformers import PrinterCallback, SchedulerType, TrainerState
 from transformers.trainer import TRAINER_STATE_NAME
 
 from ..errors import ElmoError
+from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
 from ..files.gitignore import ignoring_private_files
-from ..files.output_folder import (
-    MODEL_FILES,
-    check_keeps_inputs,
-    checkpoints_in,
-    claim,
-    files_named,
-    locked,
-    remove_checkpoints,
-)
+from ..files.output_folder import MODEL_FILES, check_keeps_inputs, claim, files_named, locked
 from ..files.reading import StrPath
 from ..files.run_results import write_results
 from ..inference.evaluation import NOT_SHARES
@@ -45,7 +38,7 @@ _TIMINGS = ("_runtime", "_per_second", "_preparation_time")
 
 def train(
     task: str,
-    train: StrPath | None,
+    train: StrPath | Sequence[StrPath] | None,
     output_dir: StrPath,
     *,
     valid: StrPath | None = None,
@@ -66,7 +59,7 @@ def train(
 
     Args:
         task: "ner", "classification", "nli", "qa", "srl" or "coref".
-        train: The labelled file to learn from. With a teacher it may be None.
+        train: The labelled file to learn from, or a list of them. With a teacher it may be None.
         output_dir: The folder to write, which `Predictor.from_pretrained` then loads.
         valid: The labelled file that chooses the best model. By default a tenth of `train` is held out.
         test: A file that is predicted once, at the end, and scored if it has labels.

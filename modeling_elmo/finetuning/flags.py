@@ -11,6 +11,7 @@ from typing import Any, Literal, NoReturn
 from transformers import HfArgumentParser
 
 from ..errors import ElmoError
+from ..file_flags import OneFile
 from ..files.settings import check_keys, read_settings
 from ..tasks.data_arguments import setting
 
@@ -37,6 +38,7 @@ class ModelArguments:
         "GloVe's or word2vec's; en, the bundled table; or auto, that table if the text is English",
         None,
         "--word-vectors",
+        action=OneFile,
         metavar="FILE",
     )
     max_file_words: int = setting("how many of its first words are kept", 100_000)
@@ -90,6 +92,7 @@ class TeacherArguments:
         None,
         "--unlabeled",
         "--unlabelled",
+        action="extend",
         metavar="FILES",
     )
     unlabelled_format: str | None = setting("as --format of `elmo predict`", metavar="FORMAT")
@@ -97,7 +100,9 @@ class TeacherArguments:
         "the text's, or a pair's two", None, "--unlabelled-column", action="extend", metavar="COLUMN"
     )
     unlabelled_pretokenized: bool = setting("split that text at whitespace only", False)
-    teacher_labels: list[str] | None = setting("rename its labels or entity types; MISC=O drops one", metavar="OLD=NEW")
+    teacher_labels: list[str] | None = setting(
+        "rename its labels or entity types; MISC=O drops one", action="extend", metavar="OLD=NEW"
+    )
     teacher_precision: Literal["float32", "bfloat16", "float16"] = setting("default: float32", "float32")
     labelled_share: float = setting("labelled examples are repeated, to make about this share of an epoch", 1 / 3)
 
@@ -136,7 +141,9 @@ class FlagParser(HfArgumentParser):
         check_keys(settings, self.settings)
         flags: list[str] = []
         for name, value in settings.items():
-            if isinstance(value, list | tuple):
+            if isinstance(value, list | tuple) and self.settings[name].nargs is None:
+                flags += [f"--{name}={item}" for item in value]
+            elif isinstance(value, list | tuple):
                 flags += [f"--{name}", *map(str, value)] if value else []
             elif value is not None:
                 flags.append(f"--{name}={self._as_text(name, value)}")

@@ -62,7 +62,7 @@ class Preparation:
         holds_out = training.do_train and training.do_eval and not task_class.has_validation(data)
         plan = Plan(None, {})
         if training.do_train and task_class.has_training(data):
-            self.train = self._read("train", start.trained_config)
+            self.train = self._read("train", start.trained_config, start.known_labels)
             has_linear_head = start.trained_config is None and self._suits_linear_head()
             if holds_out and not has_linear_head:
                 self.train, self.valid = hold_out(self.files["train"], task_class.labels_of, training.seed)
@@ -106,10 +106,10 @@ class Preparation:
             summary.say_labels(self.task, self.distillation.examples, self.distillation.examples[0])
 
         if training.do_eval and not holds_out:
-            self.valid = self._read("validation", self.model.config)
+            self.valid = self._read("validation", self.model.config, self.task.label_names)
         self.valid = self.valid[: data.max_eval_samples]
         if training.do_predict:
-            self._read("test", self.model.config)
+            self._read("test", self.model.config, self.task.label_names)
         for split, file in self.files.items():
             if split != "train" and file.has_labels:
                 summary.check_labels(self.task, file.name, file.examples)
@@ -163,10 +163,13 @@ class Preparation:
             return self.distillation.rows(self.task, self.train, scored, self.settings.data, seed)
         return self.task.encode_for_training(self.train, self.settings.data, seed) if self.train else []
 
-    def _read(self, split: str, config: Any) -> list[Any]:
-        self.files[split] = self._task_class.read_split(split, self.settings.data, config)
-        summary.say_file(self._task_class, self.files[split])
-        return self.files[split].examples
+    def _read(self, split: str, config: Any, known_labels: list[str]) -> list[Any]:
+        data = self.settings.data
+        file = self.files[split] = self._task_class.read_split(split, data, config)
+        summary.say_file(self._task_class, file)
+        if file.has_labels and data.merge_labels is not False:
+            self._task_class.merge_labels(file, known_labels, data)
+        return file.examples
 
     def digest(self) -> str:
         """A hash of the examples, and of any teacher and its text."""

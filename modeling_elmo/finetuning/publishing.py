@@ -8,6 +8,7 @@ from typing import Any
 import huggingface_hub
 
 from ..errors import ElmoError
+from ..files.run_results import public_files
 from ..tasks.arguments import TrainingArguments
 
 
@@ -20,12 +21,12 @@ def create_repository(training: TrainingArguments) -> str:
 
 
 def upload(repository: str, training: TrainingArguments) -> None:
-    """The output folder, less what its .gitignore covers."""
+    """The model, its card, its scores and its pictures. Nothing else of the folder leaves the machine."""
     with _refusals(repository):
         huggingface_hub.upload_folder(
             repo_id=repository,
             folder_path=str(training.output_dir),
-            ignore_patterns=["*/*"],
+            allow_patterns=public_files(Path(str(training.output_dir))),
             token=training.hub_token,
             revision=training.hub_revision,
         )

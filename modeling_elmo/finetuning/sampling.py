@@ -9,6 +9,7 @@ from ..model.elmo_ids import BOS_ID, EOS_ID, UNK_ID
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 
 _MOST_WORDS = 40
+_SOFTMAX_ROWS = 128  # each has a logit for every word of the vocabulary
 
 
 @torch.no_grad()
@@ -24,10 +25,10 @@ def sample_sentences(count: int, seed: int) -> list[list[str]]:
     rows, word_ids, state = torch.arange(count), torch.full((count,), BOS_ID), None
     while len(rows) and len(sentences[rows[0]]) < _MOST_WORDS:
         output = model.elmo(char_ids=spellings[word_ids, None], state=state, return_state=True)
-        logits = model.softmax(output.last_hidden_state[:, 0, : model.config.projection_size])
-        logits[:, BOS_ID] = -torch.inf
-        cumulative = logits.softmax(1).cumsum(1)
-        word_ids = torch.searchsorted(cumulative, torch.rand(len(rows), 1, generator=draw) * cumulative[:, -1:])[:, 0]
+        contexts = output.last_hidden_state[:, 0, : model.config.projection_size]
+        quantiles = torch.rand(len(rows), 1, generator=draw)
+        batches = zip(contexts.split(_SOFTMAX_ROWS), quantiles.split(_SOFTMAX_ROWS), strict=True)
+        word_ids = torch.cat([_word_at(model.softmax(some), at) for some, at in batches])
         word_ids = torch.where(
             word_ids == UNK_ID, names[torch.randint(len(names), rows.shape, generator=draw)], word_ids
         )
@@ -38,3 +39,9 @@ def sample_sentences(count: int, seed: int) -> list[list[str]]:
         for row, word_id in zip(rows.tolist(), word_ids.tolist(), strict=True):
             sentences[row].append(vocabulary[word_id])
     return list(filter(None, sentences))
+
+
+def _word_at(logits: torch.Tensor, quantiles: torch.Tensor) -> torch.Tensor:
+    logits[:, BOS_ID] = -torch.inf
+    cumulative = logits.softmax(1).cumsum(1)
+    return torch.searchsorted(cumulative, quantiles * cumulative[:, -1:])[:, 0]

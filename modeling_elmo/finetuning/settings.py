@@ -15,7 +15,7 @@ from ..tasks.data_arguments import DataArguments
 from ..tasks.task import check_applies, default_head, default_settings, task_named
 from .flags import LENGTHS, FlagParser, HeadArguments, ModelArguments, TeacherArguments, overridden
 from .record import Record, read_record, recordable
-from .word_vectors import AUTO, ENGLISH
+from .word_vectors import ENGLISH
 
 HEAD_SETTINGS = [setting.name for setting in fields(HeadArguments)]
 
@@ -106,13 +106,13 @@ class Settings:
         pushes = values.pop("push_to_hub", False)
         if wants_best and values.get("save_strategy") == "no":
             raise ElmoError("load_best_model_at_end needs checkpoints, so save_strategy cannot be no.")
+        first_train_file, *more_train_files = dict.fromkeys(values.get("train_file", [None]))
         try:
-            data, training, model, teacher, _ = parser.parse_dict(values)
+            data, training, model, teacher, _ = parser.parse_dict(values | {"train_file": first_train_file})
         except (ValueError, TypeError, ImportError, RuntimeError) as error:  # from TrainingArguments' own checks
             raise ElmoError(f"These settings don't go together: {' '.join(str(error).split())}") from error
 
-        if model.word_vectors_file in (None, AUTO):  # random vectors must be free to learn
-            new_head = {key: value for key, value in new_head.items() if key != "freeze_word_vectors"}
+        data.more_train_files = more_train_files
         keeps_best = wants_best is not False and training.save_strategy != "no"
         return cls(name, data, training, model, teacher, chosen, defaults, new_head, keeps_best, pushes, earlier)
 
@@ -140,6 +140,7 @@ class Settings:
         data, teacher = self.data, self.teacher
         files = (
             data.train_file,
+            *data.more_train_files,
             data.validation_file,
             data.test_file,
             self.model.word_vectors_file,

@@ -9,7 +9,8 @@ from typing import Any
 from transformers import set_seed
 
 from ..errors import ElmoError
-from ..files.output_folder import checkpoints_in
+from ..files.checkpoint_folders import checkpoints_in
+from ..files.gitignore import write_gitignore
 from ..files.writing import open_output
 from ..formats.labels import canonical_label
 from ..loading.classes import rebuilt, with_splitter
@@ -35,6 +36,7 @@ _OF_A_HEAD = [
     "num_word_codes",
     "num_hashed_vectors",
     "trained_on_pairs",
+    "head_gain",
     "temperature",
     "target_mean",
     "target_deviation",
@@ -65,6 +67,8 @@ class StartingModel:
         loaded: Any = load(kind, path, **settings.head) if is_trained else load(ElmoModel, path)
         self._loaded, self.tokenizer = loaded[0], with_splitter(loaded[1], settings.model.splitter)
         self.trained_config: ElmoConfig | None = self._loaded.config if is_trained else None
+        if is_trained:
+            self._reset_training_settings()
         self.is_replaced = False
         if self._checkpoint:
             self.tokenizer = read_tokenizer(self._checkpoint)
@@ -74,6 +78,18 @@ class StartingModel:
             self.tokenizer = rebuilt(self.tokenizer, vocab=None)
             self._loaded.config.vocab_size, self._loaded.config.vocabulary_digest = 0, None
         self._use_splitter(task_splitter(self._loaded.config, self.tokenizer))
+
+    @property
+    def known_labels(self) -> list[str]:
+        """Those of the run that is resumed, or of the trained head."""
+        config = read_config(self._checkpoint) if self._checkpoint else self.trained_config
+        return config.label_names if config else []
+
+    def _reset_training_settings(self) -> None:
+        """How a head was trained before decides nothing about this run, unless this one resumes it."""
+        run = read_config(self._checkpoint) if self._checkpoint else ElmoConfig
+        self._loaded.config.head_gain = run.head_gain
+        self._loaded.freeze_word_vectors(self._settings.head.get("freeze_word_vectors", run.freeze_word_vectors))
 
     def _use_splitter(self, name: str) -> None:
         self.tokenizer = rebuilt(self.tokenizer, splitter=name, task_rules=True)
@@ -91,6 +107,8 @@ class StartingModel:
         set_seed(training.seed)
         if data.save_train_text and training.should_save:
             sentences = list(sentences)
+            if Path(data.save_train_text).resolve().is_relative_to(self._settings.folder.resolve()):
+                write_gitignore(self._settings.folder, Path(data.save_train_text))
             with open_output(data.save_train_text, inputs=self._input_files()) as file:
                 file.writelines(dict.fromkeys(" ".join(words) + "\n" for words in sentences))
         names = None if labels is None else sorted(set(labels))

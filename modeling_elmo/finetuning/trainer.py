@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from transformers import Trainer
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from ..errors import ElmoError
+from ..files.checkpoint_folders import checkpoints_in, keeping_users_files
 from ..files.gitignore import write_gitignore
 from ..loading.folders import saving_weights, write_folder
 from ..loading.pairing import check_tokenizer
@@ -123,21 +125,24 @@ class ElmoTrainer(Trainer):
         """`push_to_hub` uploads the output folder, with all that is in it."""
         super().init_hf_repo(*args, **kwargs)
         if self.args.should_save:
-            (folder := Path(str(self.args.output_dir))).mkdir(parents=True, exist_ok=True)
-            write_gitignore(folder)
+            write_gitignore(Path(str(self.args.output_dir)))
 
     def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
         """Trainer fills the folder in place, and ends with its state. A folder that didn't get so far is removed."""
         folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
         try:
             folder.mkdir(parents=True, exist_ok=True)  # first, since every process adds a file to it
-            with saving_weights():
+            with saving_weights(), self._keeping_users_files(folder.parent):
                 super()._save_checkpoint(model, trial)
         except BaseException:
             if self.args.should_save and not is_finished(folder):
                 shutil.rmtree(folder, ignore_errors=True)
             raise
         self.accelerator.wait_for_everyone()
+
+    def _keeping_users_files(self, folder: Path) -> AbstractContextManager[None]:
+        """Trainer deletes old checkpoints when it saves one."""
+        return keeping_users_files(checkpoints_in(folder) if self.args.should_save else [])
 
     def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
         sampler = super()._get_train_sampler(*args, **kwargs)

@@ -13,7 +13,18 @@ from ..files.reading import MAX_LINE_CHARACTERS
 from ..files.writing import open_text
 from .labels import is_number
 from .source import Source
-from .table import Choice, MissingColumnsError, Row, Table, as_scalar, find_columns, lacks_columns, plain_name, plainest
+from .table import (
+    Choice,
+    Column,
+    MissingColumnsError,
+    Row,
+    Table,
+    as_scalar,
+    find_columns,
+    lacks_columns,
+    plain_name,
+    plainest,
+)
 from .tabular import LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, TableFormat
 from .tags import names_words_and_tags
 
@@ -43,8 +54,18 @@ class Delimited(TableFormat):
         if not any(map(str.strip, lines)):
             raise ElmoError(f"{self.source.name} is empty.")
         is_exact = not (head_only or self.options.normalize)
-        ends = [line[len(line.rstrip("\r\n")) :] for line in self.source.raw_lines()] if is_exact else None
-        return table_of_lines(lines, self.source.name, choices, ends=ends)
+        return table_of_lines(lines, self.source.name, choices, ends=self._line_ends() if is_exact else None)
+
+    def all_rows(self, choice: Choice) -> list["Cells"]:
+        """From the first line on, with any title and header. The choice's columns help to find the separator."""
+        lines, name = self.source.lines(), self.source.name
+        start, separator, _, _ = _find_header(lines, name, [choice or [Column("--column", ["0"])]], "")
+        width = len(split_line(lines[start], separator))
+        title = _quoted_rows(lines[:start], 0, separator, self._line_ends())
+        return [*title, *_split_rows(lines, start, separator, range(1, width + 1), name, self._line_ends())]
+
+    def _line_ends(self) -> list[str]:
+        return [line[len(line.rstrip("\r\n")) :] for line in self.source.raw_lines()]
 
 
 def names_a_column(source: Source) -> bool:
@@ -89,7 +110,7 @@ def table_of_lines(
     plain = list(map(plain_name, header))
     if has_header and (repeated := [header[i] for i in places if plain.count(plain[i]) > 1]):
         raise ElmoError(f"{name}, line {start + 1} has two columns named {repeated[0]}. Rename one.")
-    keys = [key if has_header and header.count(key) == 1 else str(i) for i, key in enumerate(header)]
+    keys = _distinct_keys(header) if has_header else list(map(str, range(len(header))))
 
     def read() -> Iterator[Row]:
         follows_blank = False
@@ -115,9 +136,18 @@ def table_of_lines(
 
     description = f"a table with {SEPARATORS[separator]}{'' if has_header else ' and no header'}"
     suffix = ".tsv" if separator == "\t" else ".csv"
-    return Table(
-        description, suffix, choice, [keys[i] for i in places], read(), write, has_header, names, separator, start
-    )
+    return Table(description, suffix, choice, [keys[i] for i in places], read(), write, has_header, names, separator)
+
+
+def _distinct_keys(header: list[str]) -> list[str]:
+    """A repeated name gives way to its column's number, which must not be another column's name."""
+    keys = []
+    for place, name in enumerate(header):
+        key = name if header.count(name) == 1 else str(place)
+        while key != name and key in header:
+            key += "_"
+        keys.append(key)
+    return keys
 
 
 def _find_header(

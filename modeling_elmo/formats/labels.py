@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ..progress import say
@@ -19,6 +19,11 @@ def canonical_label(label: str) -> str:
     """pandas writes 1 as 1.0 once a column has a gap."""
     whole = re.fullmatch(r"\+?(-?[0-9]+)(\.0*)?", label)
     return whole[1] if whole else label
+
+
+def folded_label(label: str) -> str:
+    """Without what a slip of the hand would change: the letter case, the Unicode form and a final full stop."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label
 
 
 def is_continuous(labels: Sequence[str]) -> bool:
@@ -47,18 +52,7 @@ def single_labels(values: Sequence[Any], name: str, is_entailment: bool) -> list
         say(f"{name}: {doubtful[0]!r} is read as a label. If it stands for a missing one, empty those cells.")
     if is_entailment and distinct <= _ENTAILMENT_IDS:
         distinct.discard("-1")
-
-    say_look_alikes(name, (label for label in labels if label and label in distinct))
     return [label if label in distinct else None for label in labels]
-
-
-def say_look_alikes(name: str, labels: Iterable[str]) -> None:
-    """They are not merged, since some sets of labels do differ only in case or by a stop."""
-    spellings: dict[str, str] = {}
-    for label in dict.fromkeys(labels):
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label
-        if (other := spellings.setdefault(plain, label)) != label:
-            say(f"{name}: {other!r} and {label!r} count as two labels")
 
 
 def label_sets(values: Sequence[Any]) -> list[Label | None]:

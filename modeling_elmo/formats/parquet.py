@@ -1,7 +1,8 @@
 """Parquet, as pandas and `datasets` write it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +29,22 @@ class Parquet(TableFormat):
 
 
 def _records(path: StrPath) -> Records:
+    with reading_parquet(path) as parquet:
+        notes = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        features = notes.get("info", {}).get("features", {})
+        records = (record for batch in parquet.iter_batches() for record in batch.to_pylist())
+        for number, record in enumerate(records, 1):
+            yield f"record {number}", with_class_names(record, features)
+
+
+@contextmanager
+def reading_parquet(path: StrPath) -> Iterator[Any]:
+    """Gives a `ParquetFile`, and names the cause if reading it fails."""
     import pyarrow.parquet
 
     try:
         with Path(path).open("rb") as file:
-            parquet = pyarrow.parquet.ParquetFile(file)
-            notes = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-            features = notes.get("info", {}).get("features", {})
-            records = (record for batch in parquet.iter_batches() for record in batch.to_pylist())
-            for number, record in enumerate(records, 1):
-                yield f"record {number}", with_class_names(record, features)
+            yield pyarrow.parquet.ParquetFile(file)
     except (pyarrow.ArrowException, OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
         raise ElmoError(f"Cannot read {path} as Parquet: {cause}") from error

@@ -150,13 +150,14 @@ def _texts(record: TextRecord) -> dict[str, Any]:
 def _answer(result: Result, kind: str) -> dict[str, Any]:
     scores, key = result.get("scores", {}), next((key for key in _ANSWERS if key in result), None)
     if key is None:  # a regression
-        return {"prediction": next(iter(scores.values()))}
+        return {"prediction": next(iter(scores.values()), None)}
     if key == "labels" and kind != "parquet":
         return {"prediction": "|".join(result[key]), "score": "|".join(str(scores[label]) for label in result[key])}
     if key == "labels":
         return {"prediction": result[key], "score": [scores[label] for label in result[key]]}
-    score = max(scores.values()) if key == "label" else result.get("score")
-    return {"prediction": result[key]} | ({} if score is None else {"score": score})
+    if key == "label":
+        return {"prediction": result[key], "score": max(scores.values(), default=None)}
+    return {"prediction": result[key]} | ({"score": result["score"]} if "score" in result else {})
 
 
 def _unused(name: str, row: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """What the readers give: the texts of a file, and each task's labelled examples."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -52,6 +52,13 @@ class TextRecord(NamedTuple):
         """Those of its file, its id and its column that it has."""
         names = {"file": self.origin.file, "id": self.id, "column": self.origin.column}
         return {key: name for key, name in names.items() if name is not None}
+
+
+class Field(NamedTuple):
+    """A text to redact, with the column name or the key that it stands under, if there is one."""
+
+    text: str
+    heading: str = ""
 
 
 class Embedding(NamedTuple):
@@ -141,6 +148,7 @@ class LabelledFile(Generic[Example]):
         write: Writes such a file, with a prediction for each example.
         groups: Each example's document or article, where the file has any.
         has_labels: False for a test file that has only the inputs.
+        parts: The files that it was joined from, if it was.
     """
 
     name: str
@@ -150,3 +158,22 @@ class LabelledFile(Generic[Example]):
     write: Callable[[Path, Sequence[Any]], None]
     groups: Sequence[Hashable] | None = None
     has_labels: bool = True
+    parts: Sequence["LabelledFile[Example]"] = ()
+
+
+def joined_files(files: Sequence[LabelledFile[Example]]) -> LabelledFile[Example]:
+    """Their examples, one file after another. A numbered document is its file's own, but a text is a group in all."""
+    if len(files) == 1:
+        return files[0]
+    groups: list[Hashable] = []
+    for number, file in enumerate(files):
+        for example, group in zip(file.examples, file.groups or range(len(file.examples)), strict=True):
+            groups.append(example.texts[0] if isinstance(example, Labelled) else (number, group))
+    return replace(
+        files[0],
+        name=" and ".join(file.name for file in files),
+        examples=[example for file in files for example in file.examples],
+        layout="; ".join(dict.fromkeys(file.layout for file in files)),
+        groups=groups,
+        parts=files,
+    )

@@ -15,7 +15,6 @@ from ..text.boundaries import sentence_starts
 from ..text.sentences import is_unspaced
 from ..text.split_text import SplitText
 from ..text.tag_schemes import spans_of
-from .labels import say_look_alikes
 from .records import LabelledFile, TaggedSentence
 from .skipping import Skipped
 from .source import Source
@@ -63,7 +62,6 @@ def spanned_file(source: Source, texts: Sequence[SpannedText], layout: str) -> L
     total = sum(len(spans) for _, _, spans in texts)
     misfits.report(total, most_missing_share=0.5)
     nested.report(total)
-    say_look_alikes(name, (span.label for _, _, spans in texts for span in spans))
     if not examples:
         raise ElmoError(f"{name} has no annotated texts.")
 

@@ -51,7 +51,7 @@ class Table:
         rows: Can be gone through once.
         write: Writes records to a file of the same format.
         header: The name that the file gives each key of a record, where that is another. Two may have the same.
-        separator, first_line: Of a CSV or TSV file. The line is its header's or its first row's, from 0.
+        separator: Of a CSV or TSV file.
     """
 
     description: str
@@ -63,7 +63,6 @@ class Table:
     has_header: bool = True
     header: dict[str, str] = field(default_factory=dict)
     separator: str = ","
-    first_line: int = 0
 
     @property
     def has_lists(self) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..errors import ElmoError
 from ..progress import say
 from ..text.tag_schemes import from_iob2, is_span_scheme, is_span_tag, prefixes_of, to_iob2
-from .labels import is_number, say_look_alikes
+from .labels import folded_label, is_number
 from .records import UNLABELLED, LabelledFile, TaggedSentence
 from .source import NEARLY_ALL, Source
 from .table import plain_name
@@ -88,7 +88,7 @@ def tagged_file(
 
     has_spans = has_labels and is_span_scheme(all_tags)
     examples = [
-        TaggedSentence([word.removeprefix(prefix or "") for word in words], to_iob2(tags) if has_spans else tags)
+        TaggedSentence([word.removeprefix(prefix or "") for word in words], _as_iob2(tags) if has_spans else tags)
         for _, words, tags, _ in sentences
     ]
 
@@ -100,6 +100,16 @@ def tagged_file(
 
     documents = [sentence.document for sentence in sentences]
     return LabelledFile(name, examples, layout, suffix, write_in_own_scheme, documents, has_labels)
+
+
+def _as_iob2(tags: list[str]) -> list[str]:
+    """An I-per continues a B-PER."""
+    respelt = tags[:1]
+    for tag in tags[1:]:
+        previous_type = respelt[-1][1:]
+        continues = tag[:1] in "IELM" and folded_label(tag[1:]) == folded_label(previous_type)
+        respelt.append(tag[:1] + previous_type if continues else tag)
+    return to_iob2(respelt)
 
 
 def _check_scheme(name: str, sentences: list[RawSentence]) -> None:
@@ -121,7 +131,6 @@ def _check_scheme(name: str, sentences: list[RawSentence]) -> None:
 def _warn_of_misreading(name: str, sentences: list[RawSentence], strip_prefix: str | None) -> None:
     words = [word for sentence in sentences for word in sentence.words]
     tags = Counter(tag for sentence in sentences for tag in sentence.tags)
-    say_look_alikes(name, (tag[2:] for tag in tags if is_span_tag(tag)))
     if len(words) > 1 and sum(map(is_number, words)) >= NEARLY_ALL * len(words):
         say(f"{name}: the words are nearly all numbers. If they are in another column, name it with --text-column.")
     if len(tags) > max(len(set(words)) / 2, _MOST_TAGS_UNJUDGED):

@@ -1,10 +1,13 @@
-"""Excel's and LibreOffice's workbooks. The first sheet that has any cells is the table."""
+"""Excel's and LibreOffice's workbooks. The first visible sheet that has any cells is the table."""
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -14,11 +17,13 @@ from ..errors import ElmoError
 from ..progress import say
 from .delimited import table_of_lines
 from .source import WORKBOOK_SUFFIXES
-from .table import Choice, Row, Table, as_scalar
+from .table import Choice, Row, Table, as_scalar, is_missing
 from .tabular import TableFormat
 
 _MOST_CELL_CHARACTERS = 32767
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
+_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_MAX_EXACT_INTEGER = 10**15 - 1  # a spreadsheet keeps fifteen digits
+_FIRST_YEAR = 1900
 
 
 class Sheet(NamedTuple):
@@ -44,13 +49,14 @@ class Workbook(TableFormat):
 
     @cached_property
     def sheet(self) -> Sheet:
-        from python_calamine import CalamineError, CalamineWorkbook
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
         try:
             with Path(self.source.path).open("rb") as file:
                 book = CalamineWorkbook.from_filelike(file)
             sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-            filled = [name for name, sheet in sheets.items() if sheet.height]
+            hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
+            filled = sorted((name for name, sheet in sheets.items() if sheet.height), key=hidden.__contains__)
             rows = sheets[filled[0]].to_python(skip_empty_area=False) if filled else []
         except (CalamineError, OSError) as error:
             cause = getattr(error, "strerror", None) or error
@@ -59,14 +65,14 @@ class Workbook(TableFormat):
             raise ElmoError(f"{self.source.name} is empty.")
         if len(filled) > 1:
             say(f"{self.source.name}: only the sheet {filled[0]!r} is read, of its {len(filled)}.")
-        return Sheet(filled[0], [list(map(_whole_as_integer, row)) for row in rows])
+        return Sheet(filled[0], [list(map(whole_as_integer, row)) for row in rows])
 
     @cached_property
     def _lines(self) -> list[str]:
         return list(map(_as_line, self.sheet.rows))
 
 
-def _whole_as_integer(value: Any) -> Any:
+def whole_as_integer(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -88,11 +94,23 @@ def write_workbook(path: Path, records: list[dict[str, Any]], header: dict[str, 
     book.save(path)
 
 
+def _fits_a_cell(value: Any) -> bool:
+    """Whether a workbook can hold this number, date or time without loss."""
+    if isinstance(value, date | time):
+        return getattr(value, "tzinfo", None) is None and getattr(value, "year", _FIRST_YEAR) >= _FIRST_YEAR
+    if isinstance(value, int):
+        return abs(value) <= _MAX_EXACT_INTEGER
+    if isinstance(value, Decimal):
+        return Decimal(str(float(value))) == value
+    return value is None or isinstance(value, timedelta) or (isinstance(value, float) and not math.isinf(value))
+
+
 def set_cell(cell: Any, value: Any) -> None:
-    """Text stays text, even if it looks like a formula."""
-    if not isinstance(value, str):
-        cell.value = value
+    """Text stays text, even if it looks like a formula. What a workbook cannot hold becomes text."""
+    if _fits_a_cell(value):
+        cell.value = None if is_missing(value) else value
         return
+    value = value.isoformat() if isinstance(value, date | time) else str(value)
     if len(value) > _MOST_CELL_CHARACTERS:
         raise ElmoError(f"A workbook's cell holds {_MOST_CELL_CHARACTERS:,} characters, and one has more. Write .csv.")
     cell.value = _NOT_IN_XML.sub("\ufffd", value) or None

@@ -127,6 +127,7 @@ def evaluate_file(predictor: BasePredictor, path: str, reading: dict[str, Any]) 
     data.model_splitter = predictor.splitter.name
     file = task.read(path, data, task.config, labels_optional=False)
     say_file(type(task), file)
+    task.merge_labels(file, task.label_names, data)
     check_labels(task, file.name, file.examples)
     return evaluate(predictor, file.examples)
 

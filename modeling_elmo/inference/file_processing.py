@@ -52,7 +52,22 @@ def predict_records(predictor: Any, files: TextFiles, **options: Any) -> Iterato
         if not isinstance(files.current, Lines) or each.pair or not is_blank(str(each.text))
     )
     inputs = ((record.text,) if record.pair is None else (record.text, record.pair) for record in again)
-    return _with_progress("Predicting", zip(records, predictor.stream(inputs, **options), strict=True))
+    results: Iterable[tuple[TextRecord, dict[str, Any]]]
+    results = zip(records, predictor.stream(inputs, **options), strict=True)
+    if predictor.backend.task == "classification":
+        results = ((record, result if _has_text(record) else _emptied(result)) for record, result in results)
+    return _with_progress("Predicting", results)
+
+
+def _has_text(record: TextRecord) -> bool:
+    texts = [record.text] if record.pair is None else [record.text, record.pair]
+    return not any(is_blank("".join(text)) for text in texts)
+
+
+def _emptied(result: dict[str, Any]) -> dict[str, Any]:
+    """A classifier's answer to no text would be only its bias."""
+    empty: dict[str, Any] = {"label": None, "labels": [], "scores": {}}
+    return {key: empty[key] for key in result}
 
 
 def _with_progress(description: str, results: Iterable[Item]) -> Iterator[Item]:

@@ -1,99 +1,260 @@
-"""Replace entities by their types. A missed name costs more than a lost word, so this leans to recall."""
+"""Replace names and other personal data by their types. A miss costs more than a lost word, so this leans to recall."""
 
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import chain, islice
-from pathlib import Path
+from itertools import chain
+from typing import NamedTuple, Self
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import STANDARD_STREAM, NotTextError, StrPath, suffix_of
-from ..files.writing import write_whole
-from ..formats.detection import open_file
-from ..formats.rewriting import rewrite
-from ..formats.source import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadingOptions
-from ..progress import progress_bar, say
-from ..text.mentions import KnownNames, Mention
-from .base_predictor import BasePredictor, HeadBackend
+from ..files.reading import StrPath
+from ..formats.records import Field
+from ..text.batching import by_budget
+from ..text.mentions import PERSON_TYPES, KnownNames, Mention, Name
+from ..text.non_names import has_word
+from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all
+from .base_predictor import BasePredictor, HeadBackend, Result
+from .devices import Device
+from .predictor import Predictor
 
-DEFAULT_THRESHOLD = 0.05
-_NAMED_FORMATS = (".csv", ".tsv", ".json", ".jsonl", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
+DEFAULT_THRESHOLD = 0.1
+# Unless types or a threshold are given. These are less often personal, and many a capitalised word is taken for one.
+HIGHER_THRESHOLDS = {"LOC": 0.3, "ORG": 0.9, "MISC": 0.9}
+
+_NAME_TYPES = {*PERSON_TYPES, "LOC", "ORG", "MISC"}  # a tagger's other types may well be codes or numbers
+_BATCH_CHARACTERS = 1 << 18
+_MAX_HEADING_CHARACTERS = 40
+_FROM_FIRST_TO_LAST_LETTER = re.compile(r"\w(?:.*[\w\u0300-\u036f])?", re.DOTALL)
+_WORD_CHARACTER = r"[^\W_]"
+_BEFORE_DOMAIN = re.compile(r"\w@")
+_DOMAIN_AT_END = re.compile(r"(?<=\w)@[\w.-]++$")
+_MASK = "\0"
 
 
-class Redactor(BasePredictor):
-    """As a predictor, it gives the spans of these types that reach the threshold, joined where they overlap.
+class Findings(NamedTuple):
+    """
+    Attributes:
+        mentions: For each of a document's fields, what is to be replaced, in order and without overlaps.
+        names: What the tagger has found in the document.
+    """
+
+    mentions: list[list[Mention]]
+    names: list[Name]
+
+
+class Redactor:
+    """Replaces each name that a tagger finds, and all that the patterns match, by its type in brackets.
 
     Args:
-        types: By default all the tagger's.
+        tagger: A `Predictor` of entities.
+        types: Of the tagger's, and EMAIL, PHONE, IBAN, CARD, IP, URL, ID, ADDRESS, POSTCODE, DATE. By default all.
+        threshold: The least score of an entity. With neither this nor `types`, only people get a low one.
+        patterns: More types, each with one regular expression or several. Of a group named `value`, only that goes.
+        keep: Strings to leave, exactly as they are spelt.
 
     Attributes:
-        counts: How many of each type it has replaced.
+        counts: For each type that it looks for, how many it has replaced.
+
+    Raises:
+        ElmoError: If the tagger finds no entities, a type is unknown, or a regular expression is not valid.
+
+    Examples:
+        >>> Redactor.from_pretrained()("Maria Schmidt is on +49 30 5550 1234.")
+        '[PER] is on [PHONE].'
     """
 
     def __init__(
-        self, tagger: BasePredictor, types: Collection[str] | None = None, threshold: float = DEFAULT_THRESHOLD
+        self,
+        tagger: BasePredictor,
+        types: Collection[str] | None = None,
+        *,
+        threshold: float | None = None,
+        patterns: Mapping[str, str | Sequence[str]] | None = None,
+        keep: Collection[str] = (),
     ) -> None:
-        self.splitter, self._backend, self._threshold = tagger.splitter, copy(tagger.backend), threshold
-        if (scorer := self._backend.span_scorer) is None:
+        if (scorer := tagger.backend.span_scorer) is None:
             raise ElmoError("Redaction needs a tagger of entities, such as ner.")
-        if unknown := [kind for kind in types or () if kind not in scorer.types]:
-            raise ElmoError(f"The model has no type {unknown[0]!r}. Its types are {', '.join(scorer.types):.200}.")
-        self.counts = Counter(dict.fromkeys(types or scorer.types, 0))
-        self._backend.span_scorer = scorer.covering(list(self.counts))
+        if isinstance(types, str) or isinstance(keep, str):
+            raise TypeError("types and keep are lists of strings, not strings.")
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise ElmoError(f"threshold must be from 0 to 1, but is {threshold}.")
+        own = {name: _compiled(name, regexes) for name, regexes in (patterns or {}).items()}
+        known = list(dict.fromkeys([*scorer.types, *PATTERNS, *own]))
+        chosen = known if types is None else [*types, *own]
+        if unknown := [name for name in chosen if name not in known]:
+            raise ElmoError(f"There is no type {unknown[0]!r}. Choose from {', '.join(known):.300}.")
+        if not chosen:
+            raise ElmoError(f"No type is chosen, so nothing would be redacted. Choose from {', '.join(known):.300}.")
+
+        self.counts = Counter(dict.fromkeys(chosen, 0))
+        self._patterns = [own, {name: of_type for name, of_type in PATTERNS.items() if name in chosen}]
+        self._kept = _any_of(keep)
+        entity_types = [name for name in scorer.types if name in chosen]
+        thresholds = dict.fromkeys(entity_types, DEFAULT_THRESHOLD if threshold is None else threshold)
+        if types is None and threshold is None:
+            thresholds = {name: HIGHER_THRESHOLDS.get(name, DEFAULT_THRESHOLD) for name in entity_types}
+        self._tagger = _CoveringTagger(tagger, thresholds) if entity_types else None
+        self._has_only_names = _NAME_TYPES.issuperset(map(str.upper, entity_types))
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: StrPath = "ner",
+        types: Collection[str] | None = None,
+        *,
+        threshold: float | None = None,
+        patterns: Mapping[str, str | Sequence[str]] | None = None,
+        keep: Collection[str] = (),
+        device: Device = None,
+        precision: str = "float32",
+    ) -> Self:
+        """With a tagger as `Predictor.from_pretrained` loads it. The other arguments are the constructor's."""
+        tagger = Predictor.from_pretrained(model, device=device, precision=precision)
+        return cls(tagger, types, threshold=threshold, patterns=patterns, keep=keep)
+
+    def __call__(self, text: str) -> str:
+        """The redacted text, as `elmo redact` would give it."""
+        return next(self.stream([text]))
+
+    def stream(self, texts: Iterable[str]) -> Iterator[str]:
+        """Many texts, each a document of its own, in order and in bounded memory. It batches by itself."""
+        if isinstance(texts, str):
+            raise TypeError("Pass a list of strings. For one, call the redactor itself.")
+        for batch in by_budget(map(_checked, texts), _BATCH_CHARACTERS, len):
+            for text, found in zip(batch, self.find([Field(text)] for text in batch), strict=True):
+                yield self.replace(text, found.mentions[0])
+
+    def find(self, documents: Iterable[Sequence[Field]]) -> Iterator[Findings]:
+        """A name that is found in one of a document's fields, such as a row's cells, is looked for in them all."""
+        for batch in by_budget(documents, _BATCH_CHARACTERS, lambda fields: sum(len(text) + 1 for text, _ in fields)):
+            entities = self._tag({field.text for fields in batch for field in fields})
+            for fields in batch:
+                names = [name for field in fields for name in entities[field.text].values()]
+                known = KnownNames(names)
+                mentions = [self.mentions_in(field, entities[field.text], known) for field in fields]
+                yield Findings(mentions, names)
+
+    def mentions_in(self, field: Field, entities: Iterable[Mention], *known: KnownNames) -> list[Mention]:
+        """What the patterns match, and outside that these entities and the known names; all less what is kept."""
+        text = field.text
+        matches = _joined([*self._matches(field), *encoded_parts(text)])
+        names = _joined(chain(entities, *(each.mentions_in(text) for each in known)))
+        rest = text.replace(_MASK, " ")
+        if self._kept:
+            rest = self._kept.sub(lambda kept: _MASK * len(kept[0]), rest)
+            matches = [match for match in matches if rest[match.start : match.end].strip(_MASK)]
+        rest = _substituted(rest, matches, lambda match: _MASK * (match.end - match.start))
+        return sorted([*matches, *(part for name in names for part in _unmasked_parts(name, rest))])
+
+    def replace(self, text: str, mentions: Sequence[Mention]) -> str:
+        """With the mentions that `find` gave. This counts them."""
+        self.counts.update(mention.label for mention in mentions)
+        return _substituted(text, mentions, lambda mention: f"[{mention.label or 'ENTITY'}]")
+
+    def _tag(self, texts: Collection[str]) -> dict[str, dict[Mention, Name]]:
+        """Each text's entities."""
+        entities: dict[str, dict[Mention, Name]] = {text: {} for text in texts}
+        if self._tagger is None:
+            return entities
+        readable = sorted(text for text in texts if not self._has_only_names or has_word(text))
+        for text, found in zip(readable, self._tagger.entities(readable), strict=True):
+            entities[text].update(filter(None, (self._as_name(entity, text) for entity in found)))
+        return entities
+
+    def _as_name(self, entity: Result, source: str) -> tuple[Mention, Name] | None:
+        """Without the symbols at its edges, such as a bullet. None for what is no name, or is to be kept."""
+        text, label, start = entity["text"], entity["label"], entity["start"]
+        if label.upper() in PERSON_TYPES:  # the domain of an e-mail address is no part of a person's name
+            if _BEFORE_DOMAIN.fullmatch(source[max(start - 2, 0) : start]):
+                return None
+            text = _DOMAIN_AT_END.sub("", text)
+        if label.upper() in _NAME_TYPES:
+            if not has_word(text) or not (letters := _FROM_FIRST_TO_LAST_LETTER.search(text)):
+                return None
+            text, start = letters[0], start + letters.start()
+        if self._kept and self._kept.fullmatch(text):
+            return None
+        return Mention(start, start + len(text), label), Name(text, label, entity["score"])
+
+    def _matches(self, field: Field) -> Iterator[Mention]:
+        """A field's heading, such as "password", announces its value as a keyword in running text would."""
+        own, built_in = self._patterns
+        yield from find_all(own, field.text)
+        heading = f"{field.heading}: " if 0 < len(field.heading) <= _MAX_HEADING_CHARACTERS else ""
+        for start, end, label in find_all(built_in, heading + field.text):
+            if end > len(heading):
+                yield Mention(max(start - len(heading), 0), end - len(heading), label)
+
+
+class _CoveringTagger(BasePredictor):
+    """Gives the spans that `SpanScorer.covering` describes."""
+
+    def __init__(self, tagger: BasePredictor, thresholds: Mapping[str, float]) -> None:
+        self._min_threshold = min(thresholds.values())
+        self.splitter = tagger.splitter
+        self._backend = copy(tagger.backend)
+        assert self._backend.span_scorer
+        self._backend.span_scorer = self._backend.span_scorer.covering(thresholds)
+
+    def entities(self, texts: list[str]) -> Iterator[list[Result]]:
+        results = self.stream(((text,) for text in texts), threshold=self._min_threshold)
+        return (result["entities"] for result in results)
 
     @property
     def backend(self) -> HeadBackend:
         return self._backend
 
-    def redact(self, documents: Sequence[Sequence[str]]) -> list[list[str]]:
-        """A document is some texts, such as a row's cells. A name that is found in one is replaced in them all."""
-        found = zip(documents, self.mentions(documents), strict=True)
-        return [list(map(self._replace, texts, mentions)) for texts, mentions in found]
 
-    def mentions(self, documents: Sequence[Sequence[str]]) -> Iterator[list[list[Mention]]]:
-        """For each document, those in each of its texts. They may overlap."""
-        results = self.stream(((text,) for texts in documents for text in texts), threshold=self._threshold)
-        for texts in documents:
-            entities = [result["entities"] for result in islice(results, len(texts))]
-            names = KnownNames(chain.from_iterable(entities))
-            yield [
-                [*(Mention(each["start"], each["end"], each["label"]) for each in own), *names.mentions_in(text)]
-                for text, own in zip(texts, entities, strict=True)
-            ]
-
-    def _replace(self, text: str, mentions: Iterable[Mention]) -> str:
-        pieces, done = [], 0
-        for start, end, label in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
-            if start >= done:
-                pieces += [text[done:start], f"[{label or 'ENTITY'}]"]
-                self.counts[label] += 1
-            done = max(done, end)
-        return "".join([*pieces, text[done:]])
+def _checked(text: object) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"A redactor takes strings, but got {text!r:.40}.")
+    return text
 
 
-def redact_path(
-    redactor: Redactor, source: str, output: str, options: ReadingOptions, other_inputs: Iterable[StrPath] = ()
-) -> None:
-    """This is `elmo redact`. Of a folder, a file that cannot be redacted is left out, since it may hold names."""
-    if not Path(source).is_dir():
-        kinds = {suffix_of(path) for path in (source, output)}
-        if STANDARD_STREAM not in (source, output) and len(kinds) > 1 and not kinds.isdisjoint(_NAMED_FORMATS):
-            raise ElmoError(f"The output has the format of {source}, so its name must end in the same extension.")
-        is_printed = output == STANDARD_STREAM
-        with nullcontext() if is_printed else write_whole(output, inputs=[source, *other_inputs]) as draft:
-            rewrite(open_file(source, options), draft, redactor.redact)
+def _compiled(name: str, regexes: str | Sequence[str]) -> list[Pattern]:
+    if not re.fullmatch(r"\w+", name):
+        raise ElmoError(f"A pattern's name must be of letters, digits and underscores, but is {name!r}.")
+    try:
+        return [Pattern(re.compile(regex)) for regex in ([regexes] if isinstance(regexes, str) else regexes)]
+    except re.error as error:
+        raise ElmoError(f"The pattern {name} is no valid regular expression: {error}.") from error
+
+
+def _any_of(strings: Collection[str]) -> re.Pattern[str] | None:
+    """A regex for these strings, as whole words."""
+    longest_first = sorted(filter(None, strings), key=len, reverse=True)
+    if not longest_first:
+        return None
+    return re.compile(rf"(?<!{_WORD_CHARACTER})(?:{'|'.join(map(re.escape, longest_first))})(?!{_WORD_CHARACTER})")
+
+
+def _unmasked_parts(name: Mention, masked: str) -> Iterator[Mention]:
+    text = masked[name.start : name.end]
+    if _MASK not in text:
+        yield name
         return
+    for part in re.finditer(f"[^{_MASK}]+", text):
+        if letters := _FROM_FIRST_TO_LAST_LETTER.search(part[0]):
+            start = name.start + part.start()
+            yield Mention(start + letters.start(), start + letters.end(), name.label)
 
-    if output == STANDARD_STREAM or (Path(output).is_dir() and any(Path(output).iterdir())):
-        raise ElmoError(f"The files of {source} need a new or an empty folder as --output.")
-    if not (paths := files_matching(source)):
-        raise ElmoError(f"{source} has no files.")
-    with write_whole(output, folder=True) as folder, progress_bar("Redacting", " files", iterable=paths) as bar:
-        for path in bar:
-            (draft := folder / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-            try:
-                rewrite(open_file(path, options), draft, redactor.redact)
-            except NotTextError as error:
-                say(f"{error} It is left out.")
+
+def _substituted(text: str, mentions: Iterable[Mention], replacement: Callable[[Mention], str]) -> str:
+    pieces = []
+    done = 0
+    for mention in mentions:
+        pieces += [text[done : mention.start], replacement(mention)]
+        done = mention.end
+    return "".join([*pieces, text[done:]])
+
+
+def _joined(mentions: Iterable[Mention]) -> list[Mention]:
+    """Each run of overlapping mentions has the type of its first: the longest, or else the one given first."""
+    joined: list[Mention] = []
+    for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
+        if joined and mention.start < joined[-1].end:
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, mention.end))
+        else:
+            joined.append(mention)
+    return joined

@@ -1,11 +1,12 @@
 """A tagger's entities, each with the probability that exactly that span has that type."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..errors import check_weight
 from ..text.tag_schemes import span_structure
 
 _LEAST_LOG_WEIGHT = -200.0  # below the best, so that no sum over sequences is zero
@@ -77,14 +78,19 @@ class SpanScorer:
         self._has_type = (self._type_of_tag[:, None] == np.arange(len(self.types))).astype(float)
         self._continues, self._temperature, self._sums = np.pad(continues, (0, 1)), temperature, sums
         scores = np.zeros(self._continues.shape) if transitions is None else transitions
+        check_weight("crf.transitions", not np.isnan(scores).any())
         self._moves = self._as_weights(scores - scores.max())
-        self._covered: Collection[str] | None = None
+        self._thresholds: np.ndarray | None = None
         self._within, self._between = (self._moves * self._continues)[:-1, :-1], self._moves * ~self._continues
 
-    def covering(self, types: Collection[str]) -> Self:
-        """A copy whose `above` gives only these types, and joins spans that overlap, so that it misses no word."""
+    def covering(self, thresholds: Mapping[str, float]) -> Self:
+        """A copy for redaction, whose `above` gives only these types, and joins spans that overlap.
+
+        A span counts if one type reaches its own threshold or, so that doubt about the type hides none, if all of
+        them together reach the highest.
+        """
         scorer = copy(self)
-        scorer._covered = types
+        scorer._thresholds = np.array([thresholds.get(kind, np.inf) for kind in self.types]).clip(min=_LEAST_SCORE)
         return scorer
 
     def of_tags(self, tag_ids: np.ndarray, emissions: np.ndarray | None, lengths: np.ndarray) -> list[Span]:
@@ -113,20 +119,29 @@ class SpanScorer:
         paths, found = self._opened(lattice, firsts), []
         while len(firsts):
             scores = self._closed(lattice, paths, lasts)
-            rows, types = (scores >= least).nonzero()
+            rows, types = self._accepted(scores, least)
             found += self._spans(firsts[rows], lasts[rows], types, scores[rows, types])
             may_grow = (paths @ self._within * lattice.after[lasts, :-1]).sum(1) >= least
             firsts, lasts = firsts[may_grow], lasts[may_grow] + 1
             paths = self._extended(lattice, paths[may_grow], lasts)
 
-        if self._covered is not None:
-            return _joined(span for span in found if span.label in self._covered)
+        if self._thresholds is not None:
+            return _joined(found)
         kept, is_taken = [], bytearray(len(emissions))
         for span in sorted(found, key=lambda span: -(span.score or 0)):
             if not any(is_taken[span.first : span.last + 1]):
                 is_taken[span.first : span.last + 1] = [1] * (span.last + 1 - span.first)
                 kept.append(span)
         return sorted(kept)
+
+    def _accepted(self, scores: np.ndarray, threshold: float) -> tuple[np.ndarray, ...]:
+        """The rows of these (spans, types) scores that count, and the type of each."""
+        if self._thresholds is None:
+            return (scores >= threshold).nonzero()
+        is_covered = np.isfinite(self._thresholds)
+        scores = scores * is_covered
+        is_accepted = (scores >= self._thresholds).any(1) | (scores.sum(1) >= self._thresholds[is_covered].max())
+        return is_accepted.nonzero()[0], scores[is_accepted].argmax(1)
 
     def _as_weights(self, scores: np.ndarray) -> np.ndarray:
         return np.exp(np.maximum(scores.astype(float) / self._temperature, _LEAST_LOG_WEIGHT))

@@ -13,6 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import ElmoError
+from .extension import failure
 from .instructions import InstructionSet, instruction_sets
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def chosen_set() -> InstructionSet | None:
     if not name:
         return next(iter(sets.values()), None)
     if name != "off" and name not in sets:
-        choices = f"this processor has {', '.join(sets)}" if sets else "the compiled kernel was not built"
+        choices = f"this processor has {', '.join(sets)}" if sets else f"torch must do its work ({failure})"
         raise ElmoError(f"{SETTING} is {name!r}, but {choices}. Unset it, or set it to off.")
     return sets.get(name)
 
@@ -76,4 +77,4 @@ def describe_kernel() -> str:
         return f"compiled kernel ({chosen.name})"
     if instruction_sets():
         return f"torch ({SETTING}=off)"
-    return "torch (no compiled kernel: install again where there is a C compiler)"
+    return f"torch ({failure})"

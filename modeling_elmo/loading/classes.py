@@ -9,7 +9,6 @@ from torch.nn.utils import prune
 
 from ..errors import ElmoError
 from ..model.configuration_elmo import ElmoConfig
-from ..model.elmo_gain import WithGain
 from ..model.elmo_heads import Head, head_of
 from ..model.modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -47,7 +46,7 @@ def rebuilt(tokenizer: Any, **changes: Any) -> ElmoTokenizer:
 
 
 def private_copy(model: Any) -> Any:
-    """A biLM or a head with weights of its own, in the package's classes, with any pruning or gain made permanent."""
+    """A biLM or a head with weights of its own, in the package's classes, with any pruning made permanent."""
     # Pruning leaves each masked weight as a computed tensor, which `deepcopy` refuses.
     tensors = [value for module in model.modules() for value in vars(module).values() if torch.is_tensor(value)]
     computed = {id(tensor): tensor.detach().clone() for tensor in tensors if not tensor.is_leaf}
@@ -56,8 +55,6 @@ def private_copy(model: Any) -> Any:
         for name, _ in list(module.named_parameters(recurse=False)):
             if name.endswith("_orig") and hasattr(module, f"{name.removesuffix('_orig')}_mask"):
                 prune.remove(module, name.removesuffix("_orig"))
-        if isinstance(module, WithGain):
-            module.remove_gain()
     if isinstance(duplicate, ElmoPreTrainedModel):
         return duplicate
 

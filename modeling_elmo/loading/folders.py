@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError
 from transformers.utils import logging
 
-from ..errors import ElmoError
+from ..errors import ElmoError, check_weight
 from ..files.reading import StrPath, diagnose, read_json
 from ..files.writing import write_whole
 from ..model.configuration_elmo import ElmoConfig, back_up_namesakes
@@ -61,6 +61,8 @@ def load(kind: type[Model], path: ModelName, **settings: Any) -> tuple[Model, El
         if subclass := _subclass_name(model.config):
             message += f" They were saved from a {subclass}: load them with that class, and pass the model itself."
         raise ElmoError(message)
+    for name, weight in model.state_dict().items():
+        check_weight(name, weight.isfinite().all())
     check_tokenizer(model, tokenizer)
     return model, tokenizer
 

@@ -73,7 +73,8 @@ class ElmoConfig(ElmoSettings, PreTrainedConfig):
         mix_dropout, mix_l2, mix_layer_norm: See `ScalarMix`; `mix_l2` is the paper's λ.
         freeze_bilm: Keep the biLM's weights as they are while a head trains.
         bilm_learning_rate: `ElmoTrainer`'s rate for a biLM that is not frozen; None for the head's.
-        word_vector_size, freeze_word_vectors: The task's own word vectors; 0 for none.
+        word_vector_size: Of the task's own word vectors; 0 for none.
+        freeze_word_vectors: Keep them as they start. Rows that are trained show which words the training text has.
         num_word_vectors, num_word_keys, num_hashed_vectors: Their pre-trained rows, the words that have one, and their
             hashed rows. `add_word_vectors` sets them.
         num_word_codes: The bytes of each pre-trained vector, if they are product-quantised and so frozen; or else 0.
@@ -83,6 +84,8 @@ class ElmoConfig(ElmoSettings, PreTrainedConfig):
         embedding_dropout: On the word vectors and the character features.
 
     The heads:
+        head_gain: Multiplies Adam's learning rate for a tagger's or classifier's head, up to a rate of 3.2e-3.
+            `from_pretrained` sets it to 64 for a new head, unless it is given; 1 turns it off.
         head_size, head_dropout: Each RNN's size in each direction, and the dropout inside the head.
         head_layers: The RNN's depth, for tagging, semantic roles and coreference.
         tagger: "linear", or "bilstm" for biLSTMs under the linear layer.

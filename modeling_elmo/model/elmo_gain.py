@@ -1,57 +1,53 @@
-"""A gain on a new head's weights, so that they learn at a rate that is meant for fine-tuning BERT.
+"""A gain on a new head's learning rate, so that it learns at a rate that is meant for fine-tuning BERT.
 
-Adam moves each number by about the learning rate. So a weight that is computed as W + gain · Δ learns `gain` times as
-fast as W alone. Only the sum is saved: a stored head is an ordinary one.
+Trainer gives all weights one rate, and builds the optimiser itself. So the gain is applied by torch's step hooks:
+Adam's update to the head is multiplied by it, which is exactly what a parameter group with a higher rate would do. The
+model itself stays ordinary, with no parameter, buffer or scale of its own.
 """
 
+from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary, WeakSet
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
+from torch.optim import Adam, AdamW, Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 
-HEAD_GAIN = 64  # takes Trainer's default of 5e-5 to 3e-3
+HEAD_GAIN = 64.0  # takes Trainer's default of 5e-5 to 3.2e-3
+MAX_GAINED_RATE = 3.2e-3  # the gain raises no rate past this, and leaves a higher one as it is
+
+_models: WeakSet[Any] = WeakSet()
+_steps_under_way: WeakKeyDictionary[Optimizer, list[tuple[Tensor, Tensor, float]]] = WeakKeyDictionary()
 
 
-class WithGain(nn.Module):
-    """A layer whose main weight can be given a gain.
+def apply_head_gain(model: Any) -> None:
+    """From now on, for as long as the model lives, and as its `config.head_gain` says."""
+    _register_hooks()
+    _models.add(model)
 
-    Attributes:
-        gained: The name of that weight.
-        usual_size: The root mean square that gain · Δ may reach. Beyond it the gain falls as Δ grows, so the layer
-            still learns at a rate that was high enough already.
-    """
 
-    gained: str
-    usual_size: float
-    delta: nn.Parameter | None
+@cache
+def _register_hooks() -> None:
+    register_optimizer_step_pre_hook(_remember_weights)
+    register_optimizer_step_post_hook(_amplify_updates)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.register_parameter("delta", None)
 
-    def add_gain(self) -> None:
-        if (weight := getattr(self, self.gained)) is not None:
-            self.delta = nn.Parameter(torch.zeros_like(weight))
+def _remember_weights(optimizer: Optimizer, *_: Any) -> None:
+    if not isinstance(optimizer, Adam | AdamW):
+        return
+    gains = {weight: model.config.head_gain or 1 for model in _models for weight in model.head_parameters()}
+    remembered = []
+    for group in optimizer.param_groups:
+        peak_rate = float(group.get("initial_lr", group["lr"]))
+        for weight in group["params"]:
+            if weight in gains and weight.grad is not None and 0 < peak_rate < MAX_GAINED_RATE:
+                gain = min(gains[weight], MAX_GAINED_RATE / peak_rate)
+                remembered.append((weight, weight.detach().clone(), gain))
+    _steps_under_way[optimizer] = remembered
 
-    def remove_gain(self) -> None:
-        """The layer computes the same as before."""
-        if self.delta is not None:
-            getattr(self, self.gained).data, self.delta = self.effective_weight().detach(), None
 
-    def effective_weight(self) -> Tensor:
-        weight = getattr(self, self.gained)
-        if self.delta is None:
-            return weight
-        excess = self.delta.float().square().mean() * (HEAD_GAIN / self.usual_size) ** 2
-        return weight + self.delta * (HEAD_GAIN * excess.clamp(min=1).rsqrt())
-
-    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        super()._save_to_state_dict(destination, prefix, keep_vars)
-        if destination.pop(f"{prefix}delta", None) is not None:
-            destination[prefix + self.gained] = self.effective_weight().detach()
-
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        if self.delta is not None:
-            is_replaced = prefix + self.gained in state_dict
-            state_dict[f"{prefix}delta"] = torch.zeros_like(self.delta) if is_replaced else self.delta
-        super()._load_from_state_dict(state_dict, prefix, *args)
+@torch.no_grad()
+def _amplify_updates(optimizer: Optimizer, *_: Any) -> None:
+    for weight, before, gain in _steps_under_way.pop(optimizer, ()):
+        weight.add_(weight - before, alpha=gain - 1)

@@ -16,7 +16,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
-from .elmo_gain import WithGain
 from .elmo_private_torch import (
     has_hooks,
     is_being_traced,
@@ -143,7 +142,7 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
 
 
-class Linear(WithGain, nn.Linear):
+class Linear(nn.Linear):
     """`nn.Linear` by the faster library, which knows its own first values.
 
     Args:
@@ -151,12 +150,10 @@ class Linear(WithGain, nn.Linear):
         scale: The weights start normal, with variance scale² / in_features.
     """
 
-    gained = "weight"
-
     def __init__(
         self, in_features: int, out_features: int, *, biases: Sequence[float] = (0,), scale: float = 1
     ) -> None:
-        self.biases, self.scale, self.usual_size = biases, scale, 2 * in_features**-0.5
+        self.biases, self.scale = biases, scale
         super().__init__(in_features, out_features, bias=bool(biases))
 
     def reset_parameters(self) -> None:
@@ -170,7 +167,7 @@ class Linear(WithGain, nn.Linear):
         self.weight.copy_(torch.randn(self.weight.shape, generator=generator) * self.scale * self.in_features**-0.5)
 
     def forward(self, input: Tensor) -> Tensor:
-        return linear(input, self.effective_weight(), self.bias)
+        return linear(input, self.weight, self.bias)
 
 
 def is_bare(layer: nn.Module) -> bool:
@@ -181,7 +178,7 @@ def is_bare(layer: nn.Module) -> bool:
 def weight_and_bias(layer: nn.Module, like: Tensor) -> tuple[Tensor, Tensor | None]:
     """The map that a layer computes, with gradients, even if an adapter such as LoRA has wrapped it."""
     if type(layer) is Linear:
-        return layer.effective_weight(), layer.bias
+        return layer.weight, layer.bias
     size: Any = layer.in_features
     images = layer(torch.eye(size + 1, size, dtype=like.dtype, device=like.device))  # the last row is zero
     return (images[:-1] - images[-1]).T, images[-1]

@@ -205,7 +205,7 @@ def _run_compiled(
 
 def _readable_weight(layer: nn.Module) -> Tensor | None:
     """The weight, if the kernel may read it in place of calling the layer."""
-    weight = layer.effective_weight() if type(layer) is Linear else None
+    weight = layer.weight if type(layer) is Linear else None
     return weight if weight is not None and kernel_for(weight) else None
 
 
@@ -250,5 +250,5 @@ def _bind(layer: nn.Module, dtype: torch.dtype) -> Multiplication:
     """A layer as a function for the time loop, with its weight cast once."""
     if type(layer) is not Linear:
         return layer
-    weight, bias = layer.effective_weight().to(dtype), None if layer.bias is None else layer.bias.to(dtype)
+    weight, bias = layer.weight.to(dtype), None if layer.bias is None else layer.bias.to(dtype)
     return partial(multiply, weight=weight, bias=bias)

@@ -54,7 +54,7 @@ _LEAST_INTEGERS = {
 _RATES = ("lm_dropout", "mix_dropout", "embedding_dropout", "word_dropout", "head_dropout")
 _NOT_NEGATIVE = ("mix_l2", "mention_loss_weight")
 _POSITIVE = ("spans_per_word", "target_deviation", "temperature")
-_POSITIVE_OR_NONE = ("cell_clip", "projection_clip", "bilm_learning_rate")
+_POSITIVE_OR_NONE = ("cell_clip", "projection_clip", "bilm_learning_rate", "head_gain")
 _SWITCHES = (
     "use_residual",
     "use_lstm_projection",
@@ -104,7 +104,7 @@ class ElmoSettings:
     freeze_bilm: bool = True
     bilm_learning_rate: float | None = None
     word_vector_size: int = 0
-    freeze_word_vectors: bool = False
+    freeze_word_vectors: bool = True
     task_vocab_size: int = 0
     num_word_vectors: int = 1
     num_word_keys: int = 0
@@ -114,6 +114,7 @@ class ElmoSettings:
     task_char_filters: int = 0
     embedding_dropout: float = 0.0
 
+    head_gain: float | None = None
     head_size: int = 200
     head_layers: int = 1
     head_dropout: float = 0.3
@@ -170,10 +171,13 @@ class ElmoSettings:
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:
+    is_bilm = BILM_CLASSES.issuperset(settings.get("architectures") or ["unknown"])
+    if is_bilm:  # which has no word vectors, and may spell out a former default for them
+        settings = {name: value for name, value in settings.items() if name != "freeze_word_vectors"}
     if settings.get("format_version") != 1:
         return settings
     settings = {_RENAMED.get(name, name): value for name, value in settings.items()}
-    if not BILM_CLASSES.issuperset(settings.get("architectures") or ["unknown"]):
+    if not is_bilm:
         return _FORMER_HEAD_DEFAULTS | settings | {"format_version": FORMAT_VERSION}
     defaults = [name for name, value in _FORMER_HEAD_DEFAULTS.items() if settings.get(name) == value]
     return {name: value for name, value in settings.items() if name not in (*defaults, "format_version")}

@@ -43,7 +43,8 @@ class WordVectors(nn.Module):
         table, rows: The pre-trained vectors, and the row of each key. Several keys can share one.
         codes, codebooks: In their place, product-quantised vectors: for each key, which centroid each part is.
         word_keys: Sorted. A model of format version 1 has none: its `rows` are indexed by word id.
-        hashed: The vectors that are learned from nothing. Many words share each, so none gives a word away.
+        hashed: Random vectors. Training would move a word's two rows alike, and so give the word away to anyone who
+            knows where they started. So they are frozen by default, like the table.
     """
 
     rows: Tensor

@@ -1,6 +1,6 @@
 """Section 3.3 of the paper: how ELMo joins a task's model. Every task head is this block with more on top."""
 
-from collections.abc import Collection
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_elmo import ElmoConfig
-from .elmo_gain import WithGain
+from .elmo_gain import HEAD_GAIN, apply_head_gain
 from .elmo_layer_cache import LayerCache
 from .elmo_linear import Linear
 from .elmo_lstm import Lstm
@@ -78,7 +78,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         input_size, output_size: The widths of the output's `at_input` and `at_output`.
     """
 
-    gives_gain = False  # to a new head's layers, as `elmo_gain` describes
+    gives_gain = False  # to a new head's learning rate, as `elmo_gain` describes
 
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__(config)
@@ -94,31 +94,58 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         self.input_size = config.word_vector_size + config.task_char_filters + (config.hidden_size if self.mix else 0)
         self.output_size = config.hidden_size if self.output_mix else 0
         self.build_head(config)
+        self._is_built = False
         self.post_init()
+        self._is_built = True
         self._freeze()
 
     def build_head(self, config: ElmoConfig) -> None:
         """For a subclass: add the layers that read the block's vectors."""
 
     @classmethod
-    def from_pretrained(cls, *args: Any, output_loading_info: bool = False, **kwargs: Any) -> Any:
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """Load a trained head, or put a new one on a biLM. Any setting of `ElmoConfig` may be a keyword."""
-        model, report = super().from_pretrained(*args, output_loading_info=True, **kwargs)
+        loaded = super().from_pretrained(*args, **kwargs)
+        model = loaded[0] if isinstance(loaded, tuple) else loaded
         if not hasattr(model, "peft_config"):  # an adapter has chosen what trains
             model._freeze()  # loading makes new parameters, which all want gradients
-        if cls.gives_gain:
-            model._prepare_new_layers(report["missing_keys"])
-        return (model, report) if output_loading_info else model
+        return loaded
 
-    def _prepare_new_layers(self, missing_keys: Collection[str]) -> None:
-        """Each gets a gain. LSTMs always start alike, since an adapter such as LoRA saves only its change to them."""
+    def initialize_weights(self) -> None:
+        """transformers calls this in the constructor; or, once a checkpoint is loaded, before it adds any adapter."""
+        layers = [layer for layer in self._head_modules() if isinstance(layer, Linear)]
+        new_layers = [layer for layer in layers if not getattr(layer.weight, "_is_hf_initialized", False)]
+        super().initialize_weights()
+        if self.gives_gain and self._is_built:
+            self._draw_lstm_weights(new_layers)
+            if new_layers == layers and self.config.head_gain is None:
+                self.config.head_gain = HEAD_GAIN
+        self._apply_gain()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._apply_gain()  # to a copy too
+
+    def _apply_gain(self) -> None:
+        if self.gives_gain and self.config.head_gain:
+            apply_head_gain(self)
+
+    def _draw_lstm_weights(self, new_layers: list[Linear]) -> None:
+        """A new head's LSTMs always start alike, since an adapter such as LoRA saves only its change to them."""
         generator = torch.Generator().manual_seed(0)
-        for parent_name, parent in self.named_modules():
-            for name, layer in parent.named_children():
-                if isinstance(layer, WithGain) and f"{parent_name}.{name}.{layer.gained}".lstrip(".") in missing_keys:
-                    if isinstance(parent, Lstm) and isinstance(layer, Linear):
-                        layer.draw_weight(generator)
-                    layer.add_gain()
+        lstms = [module for module in self._head_modules() if isinstance(module, Lstm)]
+        for layer in (layer for lstm in lstms for layer in lstm.children()):
+            if isinstance(layer, Linear) and layer in new_layers:
+                layer.draw_weight(generator)
+
+    def _head_modules(self) -> Iterator[nn.Module]:
+        for child in self.children():
+            if child is not self.elmo:
+                yield from child.modules()
+
+    def head_parameters(self) -> Iterator[nn.Parameter]:
+        """Those that are not the biLM's."""
+        return (weight for module in self._head_modules() for weight in module.parameters(recurse=False))
 
     def _freeze(self) -> None:
         self.elmo.requires_grad_(not self.config.freeze_bilm and self.config.elmo_at != "none")
@@ -128,6 +155,11 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
     def freeze_bilm(self, frozen: bool = True) -> None:
         """Stop the biLM's weights from training or, with False, let them. The choice is saved with the model."""
         self.config.freeze_bilm = frozen
+        self._freeze()
+
+    def freeze_word_vectors(self, frozen: bool = True) -> None:
+        """Likewise for the task's own word vectors. Rows that are trained show which words the training text has."""
+        self.config.freeze_word_vectors = frozen
         self._freeze()
 
     @property

@@ -13,7 +13,6 @@ from transformers.modeling_outputs import TokenClassifierOutput
 from transformers.utils import ModelOutput, can_return_tuple
 
 from .configuration_elmo import ElmoConfig
-from .elmo_gain import WithGain
 from .elmo_ids import IGNORED, UNKNOWN_TAG
 from .elmo_layers import AlternatingHighwayLstm, BiLstm
 from .elmo_linear import Linear, kernel_for
@@ -50,15 +49,13 @@ def _windows(features: Tensor, mask: Tensor, size: int) -> Tensor:
     return torch.cat([features, *(features.roll(back, 0) * (places > back) for back in range(1, size))], dim=1)
 
 
-class Crf(WithGain):
+class Crf(nn.Module):
     """A linear-chain CRF that knows which tags may follow which.
 
     Scores are (B, T, K), with each sentence's words at the start of its row, as the (B, T) mask says.
 
     Unless it is `learned`, every legal transition scores zero, and it is only a constrained decoder.
     """
-
-    gained, usual_size = "transitions", 2.0
 
     def __init__(self, tags: Sequence[str], *, learned: bool = True) -> None:
         super().__init__()
@@ -76,7 +73,7 @@ class Crf(WithGain):
     def transition_scores(self, device: torch.device) -> Tensor:
         """(K + 1, K + 1), from each tag to each. The last row and column stand for the sentence's edge."""
         legal = torch.tensor(self.legal, device=device)
-        return torch.where(legal, 0.0 if self.transitions is None else self.effective_weight().float(), FORBIDDEN)
+        return torch.where(legal, 0.0 if self.transitions is None else self.transitions.float(), FORBIDDEN)
 
     def forward(self, scores: Tensor, mask: Tensor, labels: Tensor) -> Tensor:
         """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
@@ -208,15 +205,15 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
     @torch.no_grad()
     def set_tags(self, tags: Sequence[str]) -> None:
         """Keep what it has learnt of the tags that stay. A new one starts out unlikely."""
-        old, weight, bias = self.config.label_names, self.classifier.effective_weight(), self.classifier.bias
+        old, weight, bias = self.config.label_names, self.classifier.weight, self.classifier.bias
         sources = torch.tensor([old.index(tag) if tag in old else len(old) + 1 for tag in tags])
         self.config.id2label, self.config.label2id = dict(enumerate(tags)), {tag: i for i, tag in enumerate(tags)}
         self.classifier = Linear(weight.shape[1], len(tags)).to(weight)
         self.classifier.weight.copy_(F.pad(weight, (0, 0, 0, 2))[sources])
         self.classifier.bias.copy_(F.pad(bias, (0, 2), value=_NEW_TAG_BIAS)[sources])
-        if self.crf is not None:
+        if self.crf is not None and self.crf.transitions is not None:
             with_edge = F.pad(sources, (0, 1), value=len(old))
-            transitions = F.pad(self.crf.effective_weight(), (0, 1, 0, 1))[with_edge][:, with_edge]
+            transitions = F.pad(self.crf.transitions, (0, 1, 0, 1))[with_edge][:, with_edge]
             self.crf = Crf(tags).to(weight)
             self.crf.load_state_dict({"transitions": transitions})
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from ..errors import ElmoError
-from ..files.output_folder import checkpoints_in, remove_checkpoints
+from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
 from ..files.reading import read_json
 from ..loading.folders import save, saving_weights, write_folder
 from .corpus import Position

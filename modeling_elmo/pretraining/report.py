@@ -111,8 +111,8 @@ def training_card(
 {corpus.words:,} words in {corpus.sentences:,} sentences. Training took {progress.step:,} steps, or \
 {progress.tokens / corpus.epoch_predictions:.2f} epochs, in {progress.seconds / 60:.0f} minutes.
 
-The softmax needs a vocabulary, so tokenizer.json lists the corpus's words, from the commonest down. Publish this model
-only if those words may be known.
+The softmax needs a vocabulary, so tokenizer.json lists the corpus's words, from the commonest down. Long numbers
+and addresses are left out, but names are not. Publish this model only if those words may be known.
 
 {as_code(data)}
 

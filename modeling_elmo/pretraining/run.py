@@ -14,7 +14,8 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast
 
 from ..errors import ElmoError
-from ..files.output_folder import MODEL_FILES, checkpoints_in, claim, remove_checkpoints
+from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
+from ..files.output_folder import MODEL_FILES, claim
 from ..files.reading import STANDARD_STREAM
 from ..files.run_results import write_results
 from ..formats.corpora import TextSources

@@ -1,5 +1,7 @@
 """The model that a new run starts from: a fresh one, or a trained one with or without its softmax."""
 
+import re
+
 import torch
 from torch import Tensor
 
@@ -12,6 +14,17 @@ from .recipe import Recipe
 
 Trained = ElmoForLanguageModeling | ElmoModel
 
+_MIN_DIGITS_OF_A_LONG_NUMBER = 5
+_ROUND_NUMBER = re.compile(r"[1-9]\d{0,2}(?:,?000)+")
+# The splitter cuts an e-mail address at its @, and a link at its slashes, so their dotted parts count too.
+_ADDRESS = re.compile(r"\w@|@\w|://|\w\w\.[^\W\d_]{2}|\w\.[a-z]{3}|\d\.\d+\.\d+\.\d")
+
+
+def may_identify_someone(word: str) -> bool:
+    """A long number or an address. The vocabulary is published with the model, and the biLM reads characters anyway."""
+    is_long_number = sum(map(str.isdecimal, word)) >= _MIN_DIGITS_OF_A_LONG_NUMBER
+    return (is_long_number and not _ROUND_NUMBER.fullmatch(word)) or bool(_ADDRESS.search(word))
+
 
 def build(
     trained: Trained | None, tokenizer: ElmoTokenizer, words: list[str] | None, corpus: Corpus, recipe: Recipe
@@ -23,6 +36,7 @@ def build(
         words = list(tokenizer.convert_ids_to_tokens(list(range(trained.config.vocab_size))))
     elif words is None:
         frequent = [word for word, count in corpus.counts.items() if count >= recipe.min_count and word != PAD]
+        frequent = [word for word in frequent if not may_identify_someone(word)]
         frequent.sort(key=lambda word: (-corpus.counts[word], word))
         words = list(dict.fromkeys([BOS, EOS, UNK, *frequent]))[: recipe.vocab_size]
     words = list(dict.fromkeys([BOS, EOS, UNK, *words]))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from ..progress import say
 from ..text.sentences import words_of
 from .data_arguments import DataArguments
 from .features import Features, encode_rows
+from .label_spellings import label_spellings, report_spellings
 from .metrics import Annotations, precision_recall_f1, score_by_label, score_numbers
 from .results import MULTI_LABEL, REGRESSION, SINGLE_LABEL, problem_type_of, text_counts_of
 from .task import Plan, Result, Scored, Task
@@ -40,6 +41,7 @@ class Classification(Task[Labelled]):
         "text_column_name",
         "pair_column_name",
         "label_column_name",
+        "merge_labels",
         "problem_type",
         "subtrees",
         "most_linear_examples",
@@ -67,6 +69,23 @@ class Classification(Task[Labelled]):
                 if not is_number(label):
                     raise ElmoError(f"{file.name} has the label {label!r:.40}, but a regression needs numbers.")
         return file
+
+    @classmethod
+    def kind_of(cls, file: LabelledFile[Labelled]) -> str:
+        texts, label = file.examples[0]
+        inputs = "pairs of texts" if len(texts) == 2 else "single texts"
+        return f"{inputs} with {'sets of labels' if isinstance(label, tuple) else 'one label each'}"
+
+    @classmethod
+    def merge_labels(cls, file: LabelledFile[Labelled], known: Collection[str], data: DataArguments) -> None:
+        labels = (label for example in file.examples for label in cls.labels_of(example))
+        spellings = label_spellings(labels, list(map(canonical_label, known)))
+        report_spellings(file.name, spellings)
+        for number, example in enumerate(file.examples):
+            if not spellings.keys().isdisjoint(cls.labels_of(example)):
+                merged = sorted({spellings.get(label, label) for label in cls.labels_of(example)})
+                is_multi_label = isinstance(example.label, tuple)
+                file.examples[number] = Labelled(example.texts, tuple(merged) if is_multi_label else merged[0])
 
     @classmethod
     def for_training(cls, examples: list[Labelled], data: DataArguments) -> list[Labelled]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from ..errors import ElmoError
+from ..file_flags import OneFile
 from ..formats.detection import open_file
 from ..formats.records import Example
 from ..formats.source import ColumnSelection, Format, ReadingOptions
@@ -29,6 +30,11 @@ class TaskArguments:
     pair_column_name: str | None = setting("the second text of a pair", None, "--pair-column", metavar="COLUMN")
     label_column_name: str | None = setting(
         "the label or the tag; or columns of 0 and 1, as in a,b,c", None, "--label-column", metavar="COLUMN"
+    )
+    merge_labels: bool | None = setting(
+        "read labels that differ only in case as one (default: for classes and entity types; or give false)",
+        nargs="?",
+        const=True,
     )
     strip_prefix: str | None = setting("ner: take this off each word, such as WikiANN's en:", metavar="TEXT")
     augment_case: bool | None = setting(
@@ -56,11 +62,19 @@ class TaskArguments:
 
 @dataclass(kw_only=True)
 class FileArguments:
-    train_file: str | None = setting("the labelled examples; optional with --teacher", None, "--train", metavar="FILE")
-    validation_file: str | None = setting(
-        "chooses the best model (default: a tenth of --train)", None, "--valid", metavar="FILE"
+    train_file: str | None = setting(
+        "the labelled examples; again for more; optional with --teacher",
+        None,
+        "--train",
+        action="append",
+        metavar="FILE",
     )
-    test_file: str | None = setting("predicted at the end, and scored if it has labels", None, "--test", metavar="FILE")
+    validation_file: str | None = setting(
+        "chooses the best model (default: a tenth of --train)", None, "--valid", action=OneFile, metavar="FILE"
+    )
+    test_file: str | None = setting(
+        "predicted at the end, and scored if it has labels", None, "--test", action=OneFile, metavar="FILE"
+    )
     format: Literal["conll", "table", "json", "trees", "fasttext"] | None = setting(
         "of these files (default: by each one's first lines or its extension)"
     )
@@ -68,7 +82,9 @@ class FileArguments:
     max_train_samples: int | None = setting("train on the first N examples only")
     max_eval_samples: int | None = setting("validate on the first N examples only")
     train_share: float = setting("train on this share of the examples, drawn by --seed", 1.0)
-    save_train_text: str | None = setting("write the training sentences, for `elmo pretrain --from`", metavar="FILE")
+    save_train_text: str | None = setting(
+        "write the training sentences, for `elmo pretrain --from`", action=OneFile, metavar="FILE"
+    )
 
 
 @dataclass(kw_only=True)
@@ -78,11 +94,19 @@ class DataArguments(TaskArguments, FileArguments):
     _argument_group_name = "data"
 
     model_splitter: str = field(default="moses", init=False)  # which cuts a text with spans into words
+    more_train_files: list[str] = field(default_factory=list, init=False)  # after `train_file`, if the flag is repeated
 
-    def path(self, split: str) -> str:
-        """The file of "train", "validation" or "test". Raises an `ElmoError` that names the flag if there is none."""
+    def paths(self, split: str) -> list[str]:
+        """The files of "train", "validation" or "test". Raises an `ElmoError` that names the flag if there is none."""
         if not (path := {"train": self.train_file, "test": self.test_file}.get(split, self.validation_file)):
             raise ElmoError(f"Give --{split}_file.")
+        return [path, *self.more_train_files] if split == "train" else [path]
+
+    def path(self, split: str) -> str:
+        """Likewise, for a script that reads only one."""
+        path, *others = self.paths(split)
+        if others:
+            raise ElmoError(f"This script reads one --{split}_file, but is given {1 + len(others)}.")
         return path
 
     def read(self, training: Any, reader: Callable[[str], list[Example]]) -> tuple[list[Example], list[Example]]:

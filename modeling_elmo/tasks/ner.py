@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ..errors import ElmoError
 from ..formats.hub_datasets import open_tagged_dataset, splits_of
 from ..formats.records import UNLABELLED, LabelledFile, TaggedSentence
 from ..formats.source import ColumnSelection
 from ..model.elmo_ids import IGNORED
 from ..progress import say
 from ..text.split_text import SplitText
-from ..text.tag_schemes import marks_entities, spans_of
+from ..text.tag_schemes import is_span_scheme, marks_entities, spans_of
 from .augmentation import noisy_copies, suits_case_augmentation
 from .data_arguments import DataArguments
 from .features import Features, encode_rows
+from .label_spellings import describe_spellings, label_spellings, report_spellings
 from .metrics import Annotations, entities_of, score_tags
 from .task import Result, Scored, Task
 
@@ -42,7 +44,7 @@ class Tagging(WordTagging):
     takes_teacher = True
     settings = (
         *("text_column_name", "label_column_name", "strip_prefix", "augment_case", "augment_typos", "rehearse"),
-        *("dataset_name", "dataset_config_name", "validation_split"),
+        *("dataset_name", "dataset_config_name", "validation_split", "merge_labels"),
     )
 
     @classmethod
@@ -60,6 +62,29 @@ class Tagging(WordTagging):
         columns = data.text_column_name or "tokens", data.label_column_name or "ner_tags"
         own_split = data.validation_split if split == "validation" else split
         return open_tagged_dataset(data.dataset_name, data.dataset_config_name, own_split, *columns)
+
+    @classmethod
+    def kind_of(cls, file: LabelledFile[TaggedSentence]) -> str:
+        tags = {tag for example in file.examples for tag in cls.labels_of(example)}
+        return "tags such as B-PER" if is_span_scheme(tags) else "tags without B- and I-"
+
+    @classmethod
+    def merge_labels(cls, file: LabelledFile[TaggedSentence], known: Collection[str], data: DataArguments) -> None:
+        """Some sets of parts of speech do have tags that differ only in case, so there the user must say."""
+        tags = [tag for example in file.examples for tag in cls.labels_of(example)]
+        has_prefixes = is_span_scheme(tags)
+        start = len("B-") if has_prefixes else 0
+        spellings = label_spellings((tag[start:] for tag in tags), [tag[start:] for tag in known])
+        if not spellings:
+            return
+        if not (known or data.merge_labels or marks_entities(set(tags))):
+            raise ElmoError(
+                f"{file.name} has tags that differ only in case or a full stop. Add --merge-labels to read "
+                f"{describe_spellings(spellings):.100}, or --merge-labels false to keep them apart."
+            )
+        report_spellings(file.name, spellings)
+        for example in file.examples:
+            example.tags[:] = [tag[:start] + spellings.get(tag[start:], tag[start:]) for tag in example.tags]
 
     @classmethod
     def has_training(cls, data: DataArguments) -> bool:

@@ -51,6 +51,15 @@ class Answering(Task[Question]):
         return replace(file, examples=kept, groups=None)
 
     @classmethod
+    def join(cls, files: list[LabelledFile[Question]]) -> LabelledFile[Question]:
+        """Articles are counted on through the files."""
+        articles_before = 0
+        for file in files:
+            file.examples = [each._replace(article=each.article + articles_before) for each in file.examples]
+            articles_before = 1 + max((each.article for each in file.examples), default=articles_before)
+        return super().join(files)
+
+    @classmethod
     def has_validation(cls, data: DataArguments) -> bool:
         return bool(data.validation_file or data.held_out_articles)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ..file_flags import OneFile
 from .data_arguments import setting
 
 
@@ -13,7 +14,7 @@ class RunArguments:
     resume: bool = setting("go on from the folder's last checkpoint, with the run's own settings", False)
     overwrite: bool = setting("replace a model or a run in the folder", False)
     recipe: str | None = setting(
-        "any of these settings, or of Trainer's; flags override it", None, "--config", metavar="YAML"
+        "any of these settings, or of Trainer's; flags override it", None, "--config", action=OneFile, metavar="YAML"
     )
     num_train_epochs: float = setting("default: the task's, or more for a small file", 3.0, "--epochs")
     max_steps: int = setting("updates, in place of --epochs", -1)

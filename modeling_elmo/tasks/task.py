@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
 
 from ..errors import ElmoError
 from ..files.settings import read_settings
-from ..formats.records import Example, LabelledFile
+from ..formats.records import Example, LabelledFile, joined_files
 from ..model.elmo_heads import TASKS
 from ..model.elmo_settings import ElmoSettings
 from ..text.split_text import SplitText
@@ -67,7 +67,25 @@ class Task(ABC, Generic[Example]):
 
     @classmethod
     def read_split(cls, split: str, data: DataArguments, config: ElmoConfig | None) -> LabelledFile[Example]:
-        return cls.read(data.path(split), data, config, labels_optional=split == "test")
+        return cls.join([cls.read(path, data, config, labels_optional=split == "test") for path in data.paths(split)])
+
+    @classmethod
+    def join(cls, files: list[LabelledFile[Example]]) -> LabelledFile[Example]:
+        """Raises an `ElmoError` if one model could not learn from them all."""
+        first, *others = files
+        for file in others:
+            if cls.kind_of(file) != cls.kind_of(first):
+                raise ElmoError(f"{first.name} has {cls.kind_of(first)}, but {file.name} has {cls.kind_of(file)}.")
+        return joined_files(files)
+
+    @classmethod
+    def kind_of(cls, file: LabelledFile[Example]) -> str:
+        """What its examples are, in a few words."""
+        return cls.unit
+
+    @classmethod
+    def merge_labels(cls, file: LabelledFile[Example], known: Collection[str], data: DataArguments) -> None:
+        """Give each label one spelling, as `label_spellings` chooses it. `known` are the model's labels."""
 
     @classmethod
     def has_training(cls, data: DataArguments) -> bool:

@@ -137,3 +137,12 @@ def test_a_run_resumes_with_its_own_model_after_its_starting_tagger_was_replaced
     assert model.config.emission_window == 1
     assert model.config.cell_clip is not None
     assert_close(model.classifier.weight, before, 0.01)
+
+
+def test_sampling_never_holds_the_logits_of_all_sentences_at_once(monkeypatch):
+    sizes, softmax = [], torch.Tensor.softmax
+    monkeypatch.setattr(
+        torch.Tensor, "softmax", lambda logits, axis: sizes.append(len(logits)) or softmax(logits, axis)
+    )
+    assert len(sample_sentences(300, 0)) > 290
+    assert max(sizes) < 150

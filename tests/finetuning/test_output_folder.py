@@ -151,6 +151,19 @@ def test_an_edited_card_stays_and_a_finished_run_keeps_its_results():
     assert "from modeling_elmo import Predictor" in (OUT / "README.new.md").read_text()
 
 
+@pytest.mark.parametrize("flags", ["--overwrite --max-steps 1", "--resume --max-steps 9"])
+def test_a_users_file_outlives_the_checkpoint_that_it_is_in(flags):
+    assert run(command("--max-steps 2")) == 0
+    assert not list(OUT.glob("replaced*"))
+    (OUT / "checkpoint-1/plots").mkdir()
+    for name in ("checkpoint-1/notes.txt", "checkpoint-1/plots/a.png"):
+        (OUT / name).write_text(name)
+    assert run(command(flags)) == 0
+    assert not (OUT / "checkpoint-1/notes.txt").exists()
+    kept = {file.relative_to(OUT / "replaced-1").as_posix(): file.read_text() for file in OUT.glob("replaced*/**/*.*")}
+    assert kept == {name: name for name in ("checkpoint-1/notes.txt", "checkpoint-1/plots/a.png")}
+
+
 def test_resuming_keeps_the_patience_and_takes_fewer_epochs(elmo):
     elmo(*command("--epochs 4 --patience 7"))
     elmo(*command("--resume --epochs 2"))

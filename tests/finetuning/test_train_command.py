@@ -33,7 +33,8 @@ def train(elmo, model_dir, tmp_path, monkeypatch):
 
     def train(task, flags="", output="out", fails=False, **settings):
         Path("quick.yaml").write_text(yaml.safe_dump(QUICK | CHANGES.get(task, {}) | settings))
-        flags = flags if "--train " in flags else f"--train {task} --valid {task} {flags}"
+        if "--train " not in flags:
+            flags += f" --train {task}" if "--valid " in flags else f" --train {task} --valid {task}"
         usual = ["--model", model_dir, "--config", "quick.yaml", "--output-dir", output]
         printed = elmo("train", task, *usual, *flags.split(), fails=fails)
         return printed if fails else read(f"{output}/eval_results.json")
@@ -284,6 +285,20 @@ def test_in_python_it_gives_the_scores_and_takes_any_setting(train, model_dir):
     assert not Path("other").exists()
 
 
-def test_random_word_vectors_are_not_frozen(train):
-    train("nli", "--max-steps 1")
-    assert read("out/config.json")["freeze_word_vectors"] is False
+def test_every_training_file_is_read(train, elmo):
+    Path("more").write_text("Acme B-ORG\nhires O\n\n")
+    train("ner", "--train ner --train more --valid ner --max-steps 1")
+    assert "Read 3 sentences from ner and more" in elmo.stderr
+    assert "B-ORG" in read("out/config.json")["label2id"]
+    assert "file: ner, more" in Path("out/README.md").read_text()
+    modeling_elmo.train("ner", ["ner", Path("more")], "out", valid="ner", resume=True)  # which checks the examples
+
+    Path("pos").write_text("Acme PROPN\nhires VERB\n\n")
+    assert "pos has tags without B-" in train("ner", "--train ner --train pos --valid ner", "other", fails=True)
+    assert "single texts" in train("classification", "--train nli --train classification", "other", fails=True)
+
+
+def test_held_out_articles_are_the_last_of_all_training_files(train, elmo):
+    shutil.copy("qa", "more")
+    assert train("qa", "--train qa --train more --held-out-articles 1 --max-steps 1")["eval_samples"] == 2
+    assert "Read 6 questions" in elmo.stderr

@@ -58,11 +58,9 @@ def test_tables_as_people_save_them(saved, text):
     assert read_labelled(saved(text)) == [(("NA",), "null")]
 
 
-def test_empty_texts_and_labels_that_differ_by_case_are_pointed_out(saved, capsys):
+def test_empty_texts_are_pointed_out(saved, capsys):
     assert len(read_pairs(saved("Sentence A,Sentence B,Gold Label\na,,yes\na,b,Yes\n"))) == 2
-    messages = capsys.readouterr().err
-    assert "1 of 2 rows have an empty text" in messages
-    assert "'yes' and 'Yes' count as two" in messages
+    assert "1 of 2 rows have an empty text" in capsys.readouterr().err
 
 
 def test_pairs_without_a_label_are_skipped_and_counted(saved, capsys):

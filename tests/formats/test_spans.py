@@ -288,11 +288,3 @@ def test_label_studios_choices_are_labels():
     result = [{"from_name": "sentiment", "type": "choices", "value": {"choices": ["good"]}}]
     write("a.json", [{"data": {"text": "Fine."}, "annotations": [{"id": 1, "result": result}]}])
     assert opened("a.json", task="classification").labelled().examples == [(("Fine.",), "good")]
-
-
-@pytest.mark.parametrize("twin", ["per", "PER.", "\uff30ER"])
-def test_types_that_look_alike_are_pointed_out(twin, capsys):
-    Path("a.conll").write_text(f"Ida B-PER\nmet O\nLeo B-{twin}\n", "utf-8")
-    for path in ("a.conll", write("a.jsonl", [{"text": "Ida met Leo", "label": [[0, 3, "PER"], [8, 11, twin]]}])):
-        entities(path)
-        assert f"'PER' and {twin!r} count as two labels" in capsys.readouterr().err

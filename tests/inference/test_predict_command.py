@@ -4,6 +4,8 @@ import csv
 import gzip
 import json
 import random
+from datetime import UTC, date, datetime
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
@@ -130,6 +132,59 @@ def test_a_classifiers_table_has_scores_and_no_formula(elmo, model_dir, tokenize
     elmo("predict", "model", write_csv("in.csv", [["text"], ["A b."]]), "--output", "out.csv")
     header, (_, label, score) = read_csv("out.csv")
     assert (header, label[0], float(score) >= 0.5) == (["text", "prediction", "score"], "'", True)
+
+
+@pytest.mark.parametrize("problem_type", [None, "multi_label_classification", "regression"])
+def test_a_row_without_text_gets_an_empty_result(problem_type, elmo, model_dir, tokenizer):
+    for part in (ElmoForSequenceClassification.from_pretrained(model_dir, problem_type=problem_type), tokenizer):
+        part.save_pretrained("model")
+    write("in.csv", "id,text\n1,Where is my parcel\n2,\n3, \n")
+    elmo("predict", "model", "in.csv", "--output", "out.csv")
+    assert [set(row[2:]) for row in read_csv("out.csv")[2:]] == [{""}, {""}]
+    results = map(json.loads, elmo("predict", "model", "in.csv").splitlines())
+    assert [bool(result["scores"]) for result in results] == [True, False, False]
+
+
+def test_no_column_is_lost_to_a_repeated_name(predict):
+    predict(write("in.csv", ",,0,text\na,b,c,We left Bonn\n"), "--output", "out.csv")
+    assert [row[:-1] for row in read_csv("out.csv")] == [["", "", "0", "text"], ["a", "b", "c", "We left Bonn"]]
+
+
+def test_the_first_visible_sheet_is_read(predict):
+    book = openpyxl.Workbook()
+    for sheet, text in ((book.active, "old row"), (book.create_sheet(), "We left Bonn")):
+        sheet.append(["text"])
+        sheet.append([text])
+    book.active.sheet_state = "hidden"
+    book.active = 1
+    book.save("in.xlsx")
+    assert [result["words"] for result in predict("in.xlsx")] == [["We", "left", "Bonn"]]
+
+
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [
+        (1745123456789012345, "1745123456789012345"),
+        (123456789012345, 123456789012345),
+        (datetime(2024, 1, 2, tzinfo=UTC), "2024-01-02T00:00:00+00:00"),
+        (datetime(2024, 1, 2), datetime(2024, 1, 2)),
+        (date(1848, 3, 1), "1848-03-01"),
+        (Decimal("0.12345678901234567891"), "0.12345678901234567891"),
+        (float("inf"), "inf"),
+        ("a \uffff b", "a \ufffd b"),
+    ],
+)
+def test_what_a_workbook_cannot_hold_is_written_as_text(value, written, predict):
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["We left Bonn"], "value": [value]}), "in.parquet")
+    predict("in.parquet", "--output", "out.xlsx")
+    assert openpyxl.load_workbook("out.xlsx").active["B2"].value == written
+
+
+@pytest.mark.parametrize("language", ["de", "de-DE", "DE", "de_AT.UTF-8"])
+def test_a_language_may_have_its_region(language, predict):
+    flags = [write("in.txt", "Das ist z.B. ein Test bzw. Versuch. Gut."), "--format", "paragraphs", "--language"]
+    assert len(predict(*flags, language)) == 2
+    assert "two letters" in predict(*flags, "German", fails=True)
 
 
 def test_no_word_breaks_a_columned_file(predict):

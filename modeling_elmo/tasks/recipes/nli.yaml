@@ -9,4 +9,3 @@ head_dropout: 0.2
 mix_dropout: 0.2
 mix_l2: 0.001
 word_vector_size: 100
-freeze_word_vectors: true # by default, only those from a file

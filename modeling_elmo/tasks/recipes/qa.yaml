@@ -9,5 +9,4 @@ head_size: 64
 head_dropout: 0.2
 mix_dropout: 0.2
 word_vector_size: 100
-freeze_word_vectors: true # by default, only those from a file
 task_char_filters: 100

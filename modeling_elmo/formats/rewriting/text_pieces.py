@@ -1,0 +1,115 @@
+"""Text files, in which all but the texts stays as it was: quoting, line ends and encoding."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from ...errors import ElmoError
+from ...files.reading import encoding_of
+from ...files.writing import open_output, open_text
+from ..delimited import Delimited
+from ..json_records import Json
+from ..records import Field
+from ..source import Format
+from ..table import plain_name
+from .rewriter import Rewriter, Scope
+
+_JSON_TOKEN = re.compile(r'(?P<string>"(?:[^"\\\n]|\\.)*+")(?P<is_key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
+
+
+class Piece(NamedTuple):
+    """A text, where it stands in its file, and how it is written there."""
+
+    start: int
+    end: int
+    field: Field
+    escape: Callable[[str], str] = str
+
+
+def rewrite_text(file: Format, draft: Path | None, scope: Scope, rewriter: Rewriter) -> None:
+    raw = "".join(file.source.raw_lines())
+    documents = [[Piece(0, len(raw), Field(raw))]]
+    keys: list[Piece] = []
+    if isinstance(file, Json) and file.source.filled_head:
+        documents, keys = _json_pieces(file, raw, scope)
+    elif isinstance(file, Delimited) and file.source.filled_head:
+        documents = list(_table_pieces(file, raw, scope))
+
+    texts = chain.from_iterable(rewriter.texts([piece.field for piece in pieces] for pieces in documents))
+    changes = list(zip(chain.from_iterable(documents), texts, strict=True))
+    new_keys = rewriter.identifiers(key.field.text for key in keys)
+    changes += [(key, new_keys[key.field.text]) for key in keys]
+
+    encoding = encoding_of(file.source.path, file.options.encoding)
+    with open_text(draft, encoding) if draft else open_output("-") as output:
+        done = 0
+        for piece, text in sorted(changes, key=lambda change: change[0].start):
+            if text != piece.field.text:
+                output.write(raw[done : piece.start] + piece.escape(text))
+                done = piece.end
+        output.write(raw[done:])
+
+
+def _table_pieces(file: Delimited, raw: str, scope: Scope) -> Iterator[list[Piece]]:
+    """Each row's. A row that cannot be split is one piece, so that nothing is passed over."""
+    rows = file.all_rows(scope.choice)
+    line_starts = list(accumulate(map(len, file.source.raw_lines()), initial=0))
+    bounds = pairwise([*(line_starts[row.line - 1] for row in rows), len(raw)])
+    all_fields = scope.fields_of([row.cells for row in rows], file.source.name)
+    for row, fields, (start, end) in zip(rows, all_fields, bounds, strict=True):
+        pieces = None if row.problem else _cell_pieces(row.cells, fields, raw, start, end)
+        yield [Piece(start, end, Field(raw[start:end]))] if pieces is None else pieces
+
+
+def _cell_pieces(cells: list[str], fields: dict[int, Field], raw: str, start: int, end: int) -> list[Piece] | None:
+    """None if a cell does not stand in the row as it reads."""
+    pieces = []
+    for place, cell in enumerate(cells):
+        found = [(raw.find(escape(cell), start, end), escape) for escape in (_with_doubled_quotes, str)]
+        if not (found := [(first, escape) for first, escape in found if first >= 0]):
+            return None
+        first, escape = min(found, key=lambda each: each[0])
+        start = first + len(escape(cell))
+        if place in fields:
+            pieces.append(Piece(first, start, fields[place], escape))
+    return pieces
+
+
+def _with_doubled_quotes(text: str) -> str:
+    return text.replace('"', '""')
+
+
+def _json_pieces(file: Json, raw: str, scope: Scope) -> tuple[list[list[Piece]], list[Piece]]:
+    """Each record's strings and numbers; and all keys but those that the user has named, which count at any depth."""
+    file.items  # noqa: B018  # which refuses a file that is not valid JSON
+    record_depth = int(raw.lstrip("\ufeff \t\r\n").startswith("["))
+    wanted = set(map(plain_name, scope.columns))
+    missing = set(wanted)
+    records: list[list[Piece]] = [[]]
+    keys: list[Piece] = []
+    path: list[str] = []  # the key at each depth
+
+    for token in _JSON_TOKEN.finditer(raw):
+        if len(path) == record_depth:
+            records.append([])
+        escape = json.JSONEncoder(ensure_ascii=token[0].isascii()).encode
+        if token["is_key"]:
+            key = json.loads(token["string"])
+            path[-1] = plain_name(key)
+            missing.discard(path[-1])
+            if path[-1] not in wanted:
+                keys.append(Piece(*token.span("string"), Field(key), escape))
+        elif token[0] in ("[", "{"):
+            path.append("")
+        elif token[0] in ("]", "}"):
+            path.pop()
+        elif not wanted or not wanted.isdisjoint(path):
+            text = token["number"] or json.loads(token["string"])
+            heading = next(filter(None, reversed(path)), "")
+            records[-1].append(Piece(*token.span(), Field(text, heading), escape))
+    if missing:
+        raise ElmoError(f"{file.source.name} has no key {min(missing)!r}, which --column names.")
+    return records, keys
