@@ -62,7 +62,7 @@ class Delimited(TableFormat):
         start, separator, _, _ = _find_header(lines, name, [choice or [Column("--column", ["0"])]], "")
         width = len(split_line(lines[start], separator))
         title = _quoted_rows(lines[:start], 0, separator, self._line_ends())
-        return [*title, *_split_rows(lines, start, separator, range(1, width + 1), name, self._line_ends())]
+        return [*title, *_split_rows(lines, start, separator, range(width, width + 1), name, self._line_ends())]
 
     def _line_ends(self) -> list[str]:
         return [line[len(line.rstrip("\r\n")) :] for line in self.source.raw_lines()]

@@ -15,6 +15,7 @@ from ..formats.detection import open_file
 from ..formats.records import Field
 from ..formats.rewriting import Scope, rewrite
 from ..formats.source import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadingOptions
+from ..loading.lexicon import is_ordinary_word
 from ..progress import progress_bar, say
 from ..text.mentions import KnownNames, Mention, Name, as_spaced_words
 from .redaction import Redactor
@@ -22,6 +23,7 @@ from .redaction import Redactor
 _NAMED_FORMATS = (".csv", ".tsv", ".json", ".jsonl", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 _EXTENSIONS = {*mimetypes.types_map, *_NAMED_FORMATS, *COMPRESSION_SUFFIXES, ".md", ".log", ".ndjson", ".yaml", ".yml"}
 _WRITTEN_AS = {".xlsm": ".xlsx"}  # without its macros
+_USUAL_KEYS = ("lang", "max", "min")
 _MAX_RENAMINGS_SHOWN = 10
 
 
@@ -67,8 +69,11 @@ class FileRedactor:
 
 
 def _counts_in_identifier(name: Name) -> bool:
-    """Programs depend on keys, and a lone word such as price often gets a low score as a name."""
-    return name.is_confident or (name.is_person and " " in name.text)
+    """Programs depend on keys, and a tagger takes a lone word such as bill or max for a name."""
+    words = name.text.split()
+    if all(word in _USUAL_KEYS or is_ordinary_word(word) for word in words):
+        return False
+    return name.is_confident or (name.is_person and len(words) > 1)
 
 
 def _report_renamings(new_names: dict[str, str]) -> None:

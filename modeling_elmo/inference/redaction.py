@@ -10,10 +10,11 @@ from typing import NamedTuple, Self
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..formats.records import Field
+from ..loading.lexicon import is_ordinary_word
 from ..text.batching import by_budget
 from ..text.mentions import PERSON_TYPES, KnownNames, Mention, Name
 from ..text.non_names import has_word
-from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all
+from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all, with_plain_spaces
 from .base_predictor import BasePredictor, HeadBackend, Result
 from .devices import Device
 from .predictor import Predictor
@@ -29,6 +30,7 @@ _FROM_FIRST_TO_LAST_LETTER = re.compile(r"\w(?:.*[\w\u0300-\u036f])?", re.DOTALL
 _WORD_CHARACTER = r"[^\W_]"
 _BEFORE_DOMAIN = re.compile(r"\w@")
 _DOMAIN_AT_END = re.compile(r"(?<=\w)@[\w.-]++$")
+_LONE_LOWER_CASE_WORD = re.compile(r" *[a-z_]+ *")
 _MASK = "\0"
 
 
@@ -173,16 +175,17 @@ class Redactor:
             if not has_word(text) or not (letters := _FROM_FIRST_TO_LAST_LETTER.search(text)):
                 return None
             text, start = letters[0], start + letters.start()
-        if self._kept and self._kept.fullmatch(text):
+        name = Name(text, label, entity["score"])
+        if _is_doubtful_lone_word(name, source) or (self._kept and self._kept.fullmatch(text)):
             return None
-        return Mention(start, start + len(text), label), Name(text, label, entity["score"])
+        return Mention(start, start + len(text), label), name
 
     def _matches(self, field: Field) -> Iterator[Mention]:
         """A field's heading, such as "password", announces its value as a keyword in running text would."""
         own, built_in = self._patterns
         yield from find_all(own, field.text)
         heading = f"{field.heading}: " if 0 < len(field.heading) <= _MAX_HEADING_CHARACTERS else ""
-        for start, end, label in find_all(built_in, heading + field.text):
+        for start, end, label in find_all(built_in, with_plain_spaces(heading + field.text)):
             if end > len(heading):
                 yield Mention(max(start - len(heading), 0), end - len(heading), label)
 
@@ -204,6 +207,13 @@ class _CoveringTagger(BasePredictor):
     @property
     def backend(self) -> HeadBackend:
         return self._backend
+
+
+def _is_doubtful_lone_word(name: Name, source: str) -> bool:
+    """With neither context nor a capital, a tagger gives a low score to many a cell such as "count" or "avg"."""
+    if name.is_confident or name.label.upper() not in _NAME_TYPES or not _LONE_LOWER_CASE_WORD.fullmatch(source):
+        return False
+    return not name.is_person or is_ordinary_word(name.text)
 
 
 def _checked(text: object) -> str:

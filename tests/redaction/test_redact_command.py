@@ -18,6 +18,7 @@ FILES = {
     "a.tsv": 'Notes by {Maria Schmidt}\n\nid\ttext\n1\tWe met "{John Miller}" today.\n',
     "a.jsonl": '{"id":1.10, "text":"We met {John Long},\\n\\u00e9", "tags":["{long}"]}\n{"text":"It took long."}\n',
     "a.json": '[\n {"{Maria Schmidt}": {"text": "We met {John Long} in a café."}},\n {"text": "It took long."}\n]',
+    "lines.tsv": 'id\ttext\n1\t"Hello,\nit is {Mira}.\nBye"\n2\t{Holt}\n',
     "class.csv": "{Maria Schmidt},urgent\n{John Miller},open\n{Mira},closed\n{Holt},open\n{Silva},closed\n",
     "gap.csv": "{Maria Schmidt},here,\n{John Miller},there,34\n",
     "repeated.csv": ",,0,text\n{Maria Schmidt} called,it rained,{Holt},it is\n",

@@ -11,6 +11,7 @@ from dictionary_tagger import save_dictionary_tagger
 from safetensors.torch import load_file, save_file
 
 from modeling_elmo import ElmoError, Predictor, Redactor
+from modeling_elmo.inference.file_redaction import FileRedactor
 from modeling_elmo.loading.folders import load_as_saved
 from modeling_elmo.text.mentions import KnownNames, Name
 
@@ -94,6 +95,13 @@ def test_a_likelier_type_or_a_shorter_span_hides_no_word():
 )
 def test_the_bundled_tagger_works_beside_the_patterns(text, redacted, bundled):
     assert bundled(text) == redacted
+
+
+def test_ordinary_headers_and_keys_stay_but_a_lone_name_goes(bundled):
+    words = ["count", "price", "page", "offset", "avg", "dob", "status", "M"]
+    assert list(bundled.stream([*words, "mark", "okafor"])) == [*words, "[PER]", "[PER]"]
+    keys = [*words, "max_length", "min", "bill"]
+    assert list(FileRedactor(bundled).identifiers([*keys, "Mira_Holt_CV"]).values()) == [*keys, "[PER]_CV"]
 
 
 def test_the_sample_tickets_are_clean_and_still_readable(elmo, shared):

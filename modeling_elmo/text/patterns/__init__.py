@@ -5,7 +5,7 @@ Every pattern runs in linear time: a repetition is bounded, or else it is posses
 
 from . import contacts, dates, numbers, postal
 from .encoded import ENCODED, encoded_parts
-from .pattern import Pattern, find_all
+from .pattern import Pattern, find_all, with_plain_spaces
 
 # Where two types match the same characters, the earlier one names them.
 PATTERNS: dict[str, list[Pattern]] = {
@@ -21,4 +21,4 @@ PATTERNS: dict[str, list[Pattern]] = {
     "ADDRESS": postal.ADDRESS,
 }
 
-__all__ = ["ENCODED", "PATTERNS", "Pattern", "encoded_parts", "find_all"]
+__all__ = ["ENCODED", "PATTERNS", "Pattern", "encoded_parts", "find_all", "with_plain_spaces"]

@@ -39,12 +39,12 @@ _MIN_NATIONAL_DIGITS = 9
 _MIN_INTERNATIONAL_DIGITS = 8
 
 _GAP = rf"(?:{SEPARATOR}|[()/]){{0,3}}+"
-_NOT_A_DATE = r"(?!\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d))"
+_NOT_A_DATE = r"(?!\d\d?[./-]\d\d?[./-](?:19|20)\d\d(?!\d)|(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?!\d))"
 
 
 def _digits(count: str) -> str:
     """A run goes as a whole, since cutting it at the wrong group would leave half of a second number."""
-    return rf"(?:{_GAP}\d){{{count}}}(?!\d)"
+    return rf"(?:{_GAP}\d){{{count}}}(?!:?\d)"
 
 
 def _is_valid_in(text: str, regions: Iterable[str | None]) -> bool:
@@ -83,7 +83,7 @@ def _is_national(text: str) -> bool:
 
 _PHONE_KEYWORDS = (
     "(?:tele|cell)?phone|tel|tél|tel[eé]fono?|mobile?|handy|cell|fax|whatsapp|my number|"
-    "(?:call|text|ring|reach) (?:me|us)"
+    "(?:call|text|ring|reach)(?: me| us)?"
 )
 PHONE = [
     Pattern.of(rf"{START}\(?\+ ?[1-9]{_digits('6,30')}", _is_international),
@@ -92,5 +92,5 @@ PHONE = [
     Pattern.of(
         rf"{NUMBER_START}(?<!\d[ :/-])(?<![$€£]){_NOT_A_DATE}\(?[1-9]{_digits('8,10')}{END}(?!{_GAP}\d)", _is_national
     ),
-    Pattern.of(after_keyword(_PHONE_KEYWORDS, rf"\d{_digits('6,30')}")),
+    Pattern.of(after_keyword(_PHONE_KEYWORDS, rf"{_NOT_A_DATE}\d{_digits('6,30')}")),
 ]

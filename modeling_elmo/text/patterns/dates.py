@@ -1,6 +1,6 @@
 """A day with its month and year, in digits or with the month's name in a language of western Europe."""
 
-from .pattern import END, NUMBER_START, SPACE, START, Pattern, after_keyword
+from .pattern import END, NUMBER_START, START, Pattern, after_keyword
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december "
@@ -23,7 +23,7 @@ _DAY_AND_MONTH = rf"(?:{_DAY}[/.-]{_MONTH}|{_MONTH}[/.-]{_DAY})"
 _IN_DIGITS = (
     rf"{_YEAR}[/._-]{_MONTH}[/._-]{_DAY}",
     rf"{_DAY_AND_MONTH}[/.-]{_YEAR}",
-    rf"{_DAY}\.{SPACE}{_MONTH}\.{SPACE}{_YEAR}",
+    rf"{_DAY}\. {_MONTH}\. {_YEAR}",
     rf"(?:{_DAY}[/-]{_MONTH}|{_MONTH}[/-]{_DAY})[/-]\d\d",
     r"[0-3]\d\.[01]\d\.\d\d",  # with fewer digits it is a version
     rf"{_YEAR}[年년] ?{_MONTH}[月월] ?{_DAY}[日일]?",

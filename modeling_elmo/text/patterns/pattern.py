@@ -11,11 +11,11 @@ from ..mentions import Mention
 START = r"(?<![A-Za-z\d])"
 END = r"(?![A-Za-z\d])"
 NUMBER_START = rf"{START}(?<!\d[.,])"  # and not in the decimals of another
-SPACE = r"[ \t\u00a0\u2009\u202f]"
-SEPARATOR = r"[ \u00a0\u2009\u202f.\u2010-\u2015\u2212-]"  # between groups of digits
+SEPARATOR = r"[ .\u2010-\u2015\u2212-]"  # between groups of digits
 UPPER = "[A-ZÀ-ÖØ-ÞĀ-Ž]"
 CAPITALISED = rf"{UPPER}[\w'’-]{{0,30}}+"
 
+_OTHER_SPACE = re.compile(r"[\u00a0\u2000-\u200a\u202f\u3000]")
 _DIGIT = re.compile(r"\d")
 
 
@@ -53,6 +53,11 @@ def after_keyword(keywords: str, value: str) -> str:
     noun = r"[ _-]?(?:numbers?|num|no|nr|id|code)\.?"
     link = r"(?: (?:is|was|should be|to|on|at))?[\s:=#\"'(]{0,4}"
     return rf"{START}(?i:(?:{keywords})\.?(?:{noun})?(?![a-z]){link})(?P<value>{value})"
+
+
+def with_plain_spaces(text: str) -> str:
+    """Which is how the built-in patterns expect it. The offsets stay the same."""
+    return _OTHER_SPACE.sub(" ", text)
 
 
 def digits_of(text: str) -> str:
