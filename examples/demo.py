@@ -13,7 +13,7 @@ SENTENCES = ["They camped on the south bank of the river.", "The bank refused to
 
 
 def main() -> None:
-    model = sys.argv[1] if sys.argv[1:] else "mini-v2"
+    model = sys.argv[1] if sys.argv[1:] else "mini-v3"
     corpus = Path(__file__).with_name("two_senses.txt")
     shown = corpus.relative_to(Path.cwd()) if corpus.is_relative_to(Path.cwd()) else corpus
     for sentence in SENTENCES:

@@ -32,7 +32,7 @@ IGNORED = -100
 class Arguments:
     train_file: str  # JSON Lines or Parquet
     validation_file: str
-    model_name_or_path: str = "mini-v2"
+    model_name_or_path: str = "mini-v3"
 
 
 def main() -> None:

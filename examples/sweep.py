@@ -45,7 +45,7 @@ SWEEPS: dict[str, dict[str, Settings]] = {
 class Runner:
     def __init__(self, args: argparse.Namespace, flags: list[str]) -> None:
         self.script, self.folder = Path(__file__).with_name(f"run_{args.task}.py"), Path(args.output_dir)
-        self.given = {"model_name_or_path": "mini-v2"} | tasks.given_settings(flags)
+        self.given = {"model_name_or_path": "mini-v3"} | tasks.given_settings(flags)
         self.flags = [*flags, "--model_name_or_path", self.given["model_name_or_path"], "--overwrite"]
         self.flags += ["--eval_steps", 0.999 / args.evaluations, "--save_strategy", "no"]  # it scores the last update
         threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // args.jobs))}

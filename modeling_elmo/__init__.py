@@ -8,7 +8,7 @@ from .lazy_imports import import_on_use
 from .loading.registration import register_on_import
 from .model.elmo_heads import HEADS
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _MODULE_OF = {
     "ElmoConfig": ".model.configuration_elmo",

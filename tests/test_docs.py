@@ -23,7 +23,7 @@ def blocks(language):
 
 @pytest.mark.parametrize("code", list(blocks("python")))
 def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenizer, tmp_path, monkeypatch):
-    for name in ("elmo-small", "elmo-mini", "elmo-mini-v2"):
+    for name in ("elmo-small", "elmo-mini"):
         (tmp_path / name).symlink_to(model_dir)
     (tmp_path / "downloads").symlink_to(allenai_dir)
     (tmp_path / "my-elmo").symlink_to(trained_dir)

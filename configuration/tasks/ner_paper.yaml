@@ -2,7 +2,7 @@
 # Their loss is a sum over a batch's words, and ours is a mean. So λ (0.1), the clip (5) and Adam's ε (1e-8) are divided
 # by the 930 words of a batch of CoNLL-2003. They tag in BIOUL, where we tag in IOB2.
 # Add --word_vectors_file for GloVe. The number of epochs is a ceiling: the best one is kept.
-model_name_or_path: mini-v2
+model_name_or_path: mini-v3
 eval_strategy: epoch
 patience: 0
 standardize_word_vectors: false

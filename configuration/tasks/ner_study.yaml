@@ -1,5 +1,5 @@
 # The short run with which the manual compares taggers with and without ELMo.
-model_name_or_path: mini-v2
+model_name_or_path: mini-v3
 num_train_epochs: 6
 learning_rate: 6e-3
 weight_decay: 0

@@ -7,7 +7,7 @@ from .arguments import add_text_options, read_sentences
 
 EXAMPLES = """\
   elmo convert small elmo-small
-  elmo convert mini-v2 elmo-mini-v2
+  elmo convert mini-v3 elmo-mini-v3
   elmo convert model.tar.gz my-elmo
   elmo convert downloads/my_weights.hdf5 my-elmo --options downloads/my.json"""
 

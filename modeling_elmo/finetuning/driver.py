@@ -63,7 +63,7 @@ def train(
         output_dir: The folder to write, which `Predictor.from_pretrained` then loads.
         valid: The labelled file that chooses the best model. By default a tenth of `train` is held out.
         test: A file that is predicted once, at the end, and scored if it has labels.
-        model: The biLM, or a task model to train further. By default the bundled "mini-v2", but a tagger gets the
+        model: The biLM, or a task model to train further. By default the bundled "mini-v3", but a tagger gets the
             first layer of "mini", for speed.
         config: A YAML file of settings, which override the task's recipe.
         epochs, max_steps: How long to train at most. By default the recipe's epochs, or more for a small file.

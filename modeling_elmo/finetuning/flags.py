@@ -25,7 +25,7 @@ class ModelArguments:
     _argument_group_name = "the model"
 
     model_name_or_path: str | None = setting(
-        "a biLM, or a task model to train further (default: mini-v2; for ner, the first layer of mini, for speed)",
+        "a biLM, or a task model to train further (default: mini-v3; for ner, the first layer of mini, for speed)",
         None,
         "--model",
         metavar="NAME",

@@ -15,8 +15,10 @@ from ..files.writing import open_output
 from ..formats.labels import canonical_label
 from ..loading.classes import rebuilt, with_splitter
 from ..loading.folders import load, read_config, read_tokenizer, saved_head
+from ..loading.locations import STRONGEST_NAME, bundled_model
 from ..loading.pairing import task_splitter
 from ..model.configuration_elmo import ElmoConfig
+from ..model.elmo_bundled import BUNDLED_NAMES
 from ..model.modeling_elmo_bilm import ElmoModel
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.modeling_elmo_tagging import ElmoForTokenClassification
@@ -60,6 +62,8 @@ class StartingModel:
     def __init__(self, kind: type[ElmoEmbeddingBlock], settings: Settings, keeps_labels: bool = True) -> None:
         self._kind, self._settings, self._keeps_labels = kind, settings, keeps_labels
         self._checkpoint = checkpoint_to_resume(settings.training) if settings.training.do_train else None
+        if self._checkpoint:
+            _recall_default_bilm(settings, read_config(self._checkpoint))
         path = settings.model.model_name_or_path
         is_trained = kind.__name__ in (read_config(path).architectures or ()) or saved_head(path) is kind
         if not (is_trained or settings.training.do_train):
@@ -185,6 +189,14 @@ class StartingModel:
             weights[name] = weights[name][: config.num_hidden_layers]
         model.elmo.load_state_dict({name: weights[name] for name in model.elmo.state_dict()})
         return model
+
+
+def _recall_default_bilm(settings: Settings, resumed: ElmoConfig) -> None:
+    """A run's record does not name the default biLM, which an upgrade may change. Its checkpoint's origin does."""
+    if settings.model.model_name_or_path == bundled_model(STRONGEST_NAME):
+        for name in BUNDLED_NAMES:
+            if (resumed.origin or "").startswith(f"elmo-{name},"):
+                settings.start_from(bundled_model(name))
 
 
 def _check_crf_size(config: ElmoConfig, tags: list[str]) -> None:

@@ -11,7 +11,7 @@ from ..model.elmo_bundled import BUNDLED_FOLDER, BUNDLED_NAMES, resolve_bundled
 from .exported import GRAPH_FILE, SETTINGS_FILE, is_exported
 
 DEFAULT_NAME = "mini"  # for good, since people have stored its vectors
-STRONGEST_NAME = "mini-v2"
+STRONGEST_NAME = "mini-v3"
 JSON_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 # How its weights' names begin. Not just "encoder.": the question-answering head has a part of that name too.
 BILM_PARTS = ("token_encoder.", "encoder.forward_layers.", "encoder.backward_layers.", "encoder.start_")

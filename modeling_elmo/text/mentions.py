@@ -140,6 +140,7 @@ def _parts_of(name: Name) -> list[Name]:
     if not (name.is_person and name.is_confident):
         return []
     words = [word for word in _WORD.findall(name.text) if not word.isdecimal()]
+    words += [part for part in name.text.split() if len(_WORD.findall(part)) > 1]  # O'Brien, which is also obrien
     return [name._replace(text=word) for word in words if name.text.islower() or not word.islower()]
 
 

@@ -86,7 +86,7 @@ def test_a_tagger_starts_from_minis_first_layer_even_beside_a_folder_of_that_nam
     assert read("out/config.json")["num_hidden_layers"] == 1
     assert "model_name_or_path: mini\n" in Path("out/README.md").read_text("utf-8")
 
-    elmo(*command, "--max-steps", "1", "--model", "mini-v2", "--overwrite")
+    elmo(*command, "--max-steps", "1", "--model", "mini-v3", "--overwrite")
     assert read("out/config.json")["num_hidden_layers"] == 2
 
 
@@ -283,6 +283,17 @@ def test_in_python_it_gives_the_scores_and_takes_any_setting(train, model_dir):
     with pytest.raises(ElmoError, match="no task named 'pos'"):
         modeling_elmo.train("pos", "ner", "other")
     assert not Path("other").exists()
+
+
+def test_a_run_resumes_on_the_bilm_that_was_the_default_when_it_began(train, monkeypatch):
+    options = {"valid": "nli", "head_size": 4}
+    with monkeypatch.context() as patch:
+        patch.setattr("modeling_elmo.finetuning.settings.STRONGEST_NAME", "mini-v2")
+        modeling_elmo.train("nli", "nli", "out", max_steps=1, **options)
+    modeling_elmo.train("nli", "nli", "out", max_steps=2, resume=True, **options)
+    assert "model_name_or_path: mini-v2" in Path("out/README.md").read_text()
+    modeling_elmo.train("nli", "nli", "new", max_steps=1, **options)
+    assert read("new/config.json")["origin"].startswith("elmo-mini-v3,")
 
 
 def test_every_training_file_is_read(train, elmo):

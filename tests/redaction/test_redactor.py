@@ -35,6 +35,7 @@ def bundled():
         ("Иван Петров", "PER", 0.9, "ivan and Petrov", ["ivan", "Petrov"]),
         ("Mira Holt", "PER", 0.9, "MiraHolt2024 holtmira admiral", ["MiraHolt", "holtmira", "Holt"]),
         ("Mira Holt", "PER", 0.9, r"C:\Users\mholt\a /home/holt99", ["holt"]),
+        ("Sean O'Brien", "PER", 0.9, "obrien wrote", ["obrien"]),
         ("Ann Lee", "PER", 0.9, "NotesLee.txt planning_2024 sleep.py", ["Lee"]),
         ("Wei Li", "PER", 0.9, "w.li@x.example, LI; a link", ["li", "LI"]),
         ("He Ping", "PER", 0.9, "He said he would", ["He"]),
