@@ -2,36 +2,29 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from copy import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple, Self
 
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..formats.records import Field
-from ..loading.lexicon import is_ordinary_word
 from ..text.batching import by_budget
-from ..text.mentions import PERSON_TYPES, KnownNames, Mention, Name
-from ..text.non_names import has_word
+from ..text.masking import MASK, joined, substituted, unmasked_parts
+from ..text.mentions import KnownNames, Mention, Name
 from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all, with_plain_spaces
-from .base_predictor import BasePredictor, HeadBackend, Result
+from .base_predictor import BasePredictor
 from .devices import Device
+from .name_finder import Entities, NameFinder
 from .predictor import Predictor
 
 DEFAULT_THRESHOLD = 0.1
 # Unless types or a threshold are given. These are less often personal, and many a capitalised word is taken for one.
 HIGHER_THRESHOLDS = {"LOC": 0.3, "ORG": 0.9, "MISC": 0.9}
 
-_NAME_TYPES = {*PERSON_TYPES, "LOC", "ORG", "MISC"}  # a tagger's other types may well be codes or numbers
 _BATCH_CHARACTERS = 1 << 18
 _MAX_HEADING_CHARACTERS = 40
-_FROM_FIRST_TO_LAST_LETTER = re.compile(r"\w(?:.*[\w\u0300-\u036f])?", re.DOTALL)
 _WORD_CHARACTER = r"[^\W_]"
-_BEFORE_DOMAIN = re.compile(r"\w@")
-_DOMAIN_AT_END = re.compile(r"(?<=\w)@[\w.-]++$")
-_LONE_LOWER_CASE_WORD = re.compile(r" *[a-z_]+ *")
-_MASK = "\0"
 
 
 class Findings(NamedTuple):
@@ -90,14 +83,15 @@ class Redactor:
             raise ElmoError(f"No type is chosen, so nothing would be redacted. Choose from {', '.join(known):.300}.")
 
         self.counts = Counter(dict.fromkeys(chosen, 0))
-        self._patterns = [own, {name: of_type for name, of_type in PATTERNS.items() if name in chosen}]
-        self._kept = _any_of(keep)
+        self._own_patterns = own
+        self._patterns = {name: of_type for name, of_type in PATTERNS.items() if name in chosen}
+        self._keep = set(keep)
+        self._kept_regex = _any_of(keep)
         entity_types = [name for name in scorer.types if name in chosen]
         thresholds = dict.fromkeys(entity_types, DEFAULT_THRESHOLD if threshold is None else threshold)
         if types is None and threshold is None:
             thresholds = {name: HIGHER_THRESHOLDS.get(name, DEFAULT_THRESHOLD) for name in entity_types}
-        self._tagger = _CoveringTagger(tagger, thresholds) if entity_types else None
-        self._has_only_names = _NAME_TYPES.issuperset(map(str.upper, entity_types))
+        self._finder = NameFinder(tagger, thresholds) if entity_types else None
 
     @classmethod
     def from_pretrained(
@@ -130,7 +124,7 @@ class Redactor:
     def find(self, documents: Iterable[Sequence[Field]]) -> Iterator[Findings]:
         """A name that is found in one of a document's fields, such as a row's cells, is looked for in them all."""
         for batch in by_budget(documents, _BATCH_CHARACTERS, lambda fields: sum(len(text) + 1 for text, _ in fields)):
-            entities = self._tag({field.text for fields in batch for field in fields})
+            entities = self._entities([field.text for fields in batch for field in fields])
             for fields in batch:
                 names = [name for field in fields for name in entities[field.text].values()]
                 known = KnownNames(names)
@@ -140,80 +134,35 @@ class Redactor:
     def mentions_in(self, field: Field, entities: Iterable[Mention], *known: KnownNames) -> list[Mention]:
         """What the patterns match, and outside that these entities and the known names; all less what is kept."""
         text = field.text
-        matches = _joined([*self._matches(field), *encoded_parts(text)])
-        names = _joined(chain(entities, *(each.mentions_in(text) for each in known)))
-        rest = text.replace(_MASK, " ")
-        if self._kept:
-            rest = self._kept.sub(lambda kept: _MASK * len(kept[0]), rest)
-            matches = [match for match in matches if rest[match.start : match.end].strip(_MASK)]
-        rest = _substituted(rest, matches, lambda match: _MASK * (match.end - match.start))
-        return sorted([*matches, *(part for name in names for part in _unmasked_parts(name, rest))])
+        matches = joined([*self._matches(field), *encoded_parts(text)])
+        names = joined(chain(entities, *(each.mentions_in(text) for each in known)))
+        rest = text.replace(MASK, " ")
+        if self._kept_regex:
+            rest = self._kept_regex.sub(lambda kept: MASK * len(kept[0]), rest)
+            matches = [match for match in matches if rest[match.start : match.end].strip(MASK)]
+        rest = substituted(rest, matches, lambda match: MASK * (match.end - match.start))
+        return sorted([*matches, *(part for name in names for part in unmasked_parts(name, rest))])
 
     def replace(self, text: str, mentions: Sequence[Mention]) -> str:
         """With the mentions that `find` gave. This counts them."""
         self.counts.update(mention.label for mention in mentions)
-        return _substituted(text, mentions, lambda mention: f"[{mention.label or 'ENTITY'}]")
+        return substituted(text, mentions, lambda mention: f"[{mention.label or 'ENTITY'}]")
 
-    def _tag(self, texts: Collection[str]) -> dict[str, dict[Mention, Name]]:
-        """Each text's entities."""
-        entities: dict[str, dict[Mention, Name]] = {text: {} for text in texts}
-        if self._tagger is None:
-            return entities
-        readable = sorted(text for text in texts if not self._has_only_names or has_word(text))
-        for text, found in zip(readable, self._tagger.entities(readable), strict=True):
-            entities[text].update(filter(None, (self._as_name(entity, text) for entity in found)))
-        return entities
-
-    def _as_name(self, entity: Result, source: str) -> tuple[Mention, Name] | None:
-        """Without the symbols at its edges, such as a bullet. None for what is no name, or is to be kept."""
-        text, label, start = entity["text"], entity["label"], entity["start"]
-        if label.upper() in PERSON_TYPES:  # the domain of an e-mail address is no part of a person's name
-            if _BEFORE_DOMAIN.fullmatch(source[max(start - 2, 0) : start]):
-                return None
-            text = _DOMAIN_AT_END.sub("", text)
-        if label.upper() in _NAME_TYPES:
-            if not has_word(text) or not (letters := _FROM_FIRST_TO_LAST_LETTER.search(text)):
-                return None
-            text, start = letters[0], start + letters.start()
-        name = Name(text, label, entity["score"])
-        if _is_doubtful_lone_word(name, source) or (self._kept and self._kept.fullmatch(text)):
-            return None
-        return Mention(start, start + len(text), label), name
+    def _entities(self, texts: Collection[str]) -> dict[str, Entities]:
+        """Those of each text. One that is to be kept must not become a known name."""
+        found = self._finder.entities(texts) if self._finder else {text: {} for text in texts}
+        return {
+            text: {mention: name for mention, name in entities.items() if name.text not in self._keep}
+            for text, entities in found.items()
+        }
 
     def _matches(self, field: Field) -> Iterator[Mention]:
         """A field's heading, such as "password", announces its value as a keyword in running text would."""
-        own, built_in = self._patterns
-        yield from find_all(own, field.text)
+        yield from find_all(self._own_patterns, field.text)
         heading = f"{field.heading}: " if 0 < len(field.heading) <= _MAX_HEADING_CHARACTERS else ""
-        for start, end, label in find_all(built_in, with_plain_spaces(heading + field.text)):
+        for start, end, label in find_all(self._patterns, with_plain_spaces(heading + field.text)):
             if end > len(heading):
                 yield Mention(max(start - len(heading), 0), end - len(heading), label)
-
-
-class _CoveringTagger(BasePredictor):
-    """Gives the spans that `SpanScorer.covering` describes."""
-
-    def __init__(self, tagger: BasePredictor, thresholds: Mapping[str, float]) -> None:
-        self._min_threshold = min(thresholds.values())
-        self.splitter = tagger.splitter
-        self._backend = copy(tagger.backend)
-        assert self._backend.span_scorer
-        self._backend.span_scorer = self._backend.span_scorer.covering(thresholds)
-
-    def entities(self, texts: list[str]) -> Iterator[list[Result]]:
-        results = self.stream(((text,) for text in texts), threshold=self._min_threshold)
-        return (result["entities"] for result in results)
-
-    @property
-    def backend(self) -> HeadBackend:
-        return self._backend
-
-
-def _is_doubtful_lone_word(name: Name, source: str) -> bool:
-    """With neither context nor a capital, a tagger gives a low score to many a cell such as "count" or "avg"."""
-    if name.is_confident or name.label.upper() not in _NAME_TYPES or not _LONE_LOWER_CASE_WORD.fullmatch(source):
-        return False
-    return not name.is_person or is_ordinary_word(name.text)
 
 
 def _checked(text: object) -> str:
@@ -237,34 +186,3 @@ def _any_of(strings: Collection[str]) -> re.Pattern[str] | None:
     if not longest_first:
         return None
     return re.compile(rf"(?<!{_WORD_CHARACTER})(?:{'|'.join(map(re.escape, longest_first))})(?!{_WORD_CHARACTER})")
-
-
-def _unmasked_parts(name: Mention, masked: str) -> Iterator[Mention]:
-    text = masked[name.start : name.end]
-    if _MASK not in text:
-        yield name
-        return
-    for part in re.finditer(f"[^{_MASK}]+", text):
-        if letters := _FROM_FIRST_TO_LAST_LETTER.search(part[0]):
-            start = name.start + part.start()
-            yield Mention(start + letters.start(), start + letters.end(), name.label)
-
-
-def _substituted(text: str, mentions: Iterable[Mention], replacement: Callable[[Mention], str]) -> str:
-    pieces = []
-    done = 0
-    for mention in mentions:
-        pieces += [text[done : mention.start], replacement(mention)]
-        done = mention.end
-    return "".join([*pieces, text[done:]])
-
-
-def _joined(mentions: Iterable[Mention]) -> list[Mention]:
-    """Each run of overlapping mentions has the type of its first: the longest, or else the one given first."""
-    joined: list[Mention] = []
-    for mention in sorted(mentions, key=lambda mention: (mention.start, -mention.end)):
-        if joined and mention.start < joined[-1].end:
-            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, mention.end))
-        else:
-            joined.append(mention)
-    return joined
