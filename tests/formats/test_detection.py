@@ -176,6 +176,7 @@ def test_every_command_finds_these_sentences(text, expected, saved_as):
         "(See below)\n(Not here)\n",
         "It has content, category, and more.\nSo it goes.\nOn and on.\n",
         "Yes .\nNo .\n",
+        "The album came out on CD in 1998.\n",
     ],
 )
 def test_plain_sentences_stay_lines_for_a_tagger(text, saved_as):

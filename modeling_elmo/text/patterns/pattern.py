@@ -69,5 +69,5 @@ def find_all(patterns: Mapping[str, Sequence[Pattern]], text: str) -> Iterator[M
     has_digit = bool(_DIGIT.search(text))
     for label, of_type in patterns.items():
         for pattern in of_type:
-            if has_digit or not pattern.needs_digit:
+            if (has_digit or not pattern.needs_digit) and pattern.regex.search(text):  # most cells match nothing
                 yield from (Mention(start, end, label) for start, end in pattern.spans(text))
