@@ -107,7 +107,8 @@ def _has_tags(blocks: list[list[Line]]) -> bool:
     lines = [line for block in blocks for line in block]
     ((width, _),) = Counter(len(line.cells) for line in lines).most_common(1)
     rows = [line.cells for line in lines if len(line.cells) == width]
-    if width < 2 or len(rows) < max(2, NEARLY_ALL * len(lines)):  # a single line is a paragraph
+    is_one_paragraph = len(rows) == 1 and width > 2  # any word of which, such as CD, may look like a tag
+    if width < 2 or is_one_paragraph or len(rows) < NEARLY_ALL * len(lines):
         return False
     has_sentences, has_tabs = 1 < len(blocks) < len(lines), all("\t" in line.text for line in lines)
     has_tags, last = any(map(looks_like_tags, zip(*rows, strict=True))), [cells[-1] for cells in rows]

@@ -59,7 +59,7 @@ def heads(model_dir, tmp_path_factory):
     made = {}
 
     def make(name):
-        torch.manual_seed(0)
+        torch.manual_seed(1)
         kind = "Sequence" if "classifier" in HEADS[name] else "Token"
         model = getattr(modeling_elmo, f"ElmoFor{kind}Classification").from_pretrained(
             model_dir, head_size=6, **HEADS[name]

@@ -221,8 +221,9 @@ def test_a_bad_flag_gets_one_line(flags, message, run, model_dir):
     inputs = {"dev": FILES["ner"], "vectors": "a 0.1 0.2\n"}
     for name, text in inputs.items():
         Path(name).write_text(text)
+    usual = "--train_file ner" if "--validation_file" in flags else files("ner")
     with pytest.raises(SystemExit, match=message) as failure:
-        run("ner", model_dir, f"{files('ner')} --do_train --max_steps 1 {flags}")
+        run("ner", model_dir, f"{usual} --do_train --max_steps 1 {flags}")
     assert "\n" not in str(failure.value)
     assert {name: Path(name).read_text() for name in inputs} == inputs
 

@@ -138,12 +138,12 @@ TOOLS += [doc_bin, brat, pandas_csv, saved_dataset]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
-def test_each_tools_export_gives_the_same_entities_and_can_be_predicted_on(tool, elmo):
+def test_each_tools_export_gives_the_same_entities_and_can_be_predicted_on(tool, elmo, dictionary_tagger):
     path = tool()
     assert entities(path) == ENTITIES
-    predicted = [json.loads(line)["words"] for line in elmo("predict", "ner", path).splitlines()]
+    predicted = [json.loads(line)["words"] for line in elmo("predict", dictionary_tagger, path).splitlines()]
     assert all(words in predicted for words, _ in opened(path).tagged().examples)
-    by_label = json.loads(elmo("evaluate", "ner", path, "--json"))["by_label"]
+    by_label = json.loads(elmo("evaluate", dictionary_tagger, path, "--json"))["by_label"]
     assert {kind: by_label[kind]["support"] for kind in ("PER", "ORG", "LOC")} == {"PER": 2, "ORG": 1, "LOC": 1}
 
 

@@ -56,6 +56,7 @@ def seeded():
 def build(model_dir, name, **changes):
     kind, settings, texts, labels = HEADS[name]
     block = {"elmo_at": "both", "word_vector_size": 4, "task_char_filters": 4, "mix_layer_norm": True}
+    block["freeze_word_vectors"] = False
     head = {"head_size": 12, "head_dropout": 0.0, "mix_dropout": 0.0, "id2label": TAGS}
     model = kind.from_pretrained(model_dir, **block | head | settings | changes)
     tokenizer = elmo.ElmoTokenizer.from_pretrained(model_dir)
