@@ -62,8 +62,9 @@ class StartingModel:
     def __init__(self, kind: type[ElmoEmbeddingBlock], settings: Settings, keeps_labels: bool = True) -> None:
         self._kind, self._settings, self._keeps_labels = kind, settings, keeps_labels
         self._checkpoint = checkpoint_to_resume(settings.training) if settings.training.do_train else None
-        if self._checkpoint:
-            _recall_default_bilm(settings, read_config(self._checkpoint))
+        self._resumed_config = read_config(self._checkpoint) if self._checkpoint else None
+        if self._resumed_config:
+            _recall_default_bilm(settings, self._resumed_config)
         path = settings.model.model_name_or_path
         is_trained = kind.__name__ in (read_config(path).architectures or ()) or saved_head(path) is kind
         if not (is_trained or settings.training.do_train):
@@ -74,9 +75,10 @@ class StartingModel:
         if is_trained:
             self._reset_training_settings()
         self.is_replaced = False
+        if self._resumed_config and self.trained_config:
+            self.is_replaced = not has_same_architecture(self._resumed_config, self.trained_config)
         if self._checkpoint:
             self.tokenizer = read_tokenizer(self._checkpoint)
-            self.is_replaced = is_trained and not has_same_architecture(read_config(self._checkpoint), loaded[0].config)
         elif not (is_trained or self._loaded.config.word_embedding_size):
             # Only the biLM's softmax read its vocabulary, which lists the words of a corpus that may be private.
             self.tokenizer = rebuilt(self.tokenizer, vocab=None)
@@ -86,12 +88,12 @@ class StartingModel:
     @property
     def known_labels(self) -> list[str]:
         """Those of the run that is resumed, or of the trained head."""
-        config = read_config(self._checkpoint) if self._checkpoint else self.trained_config
+        config = self._resumed_config or self.trained_config
         return config.label_names if config else []
 
     def _reset_training_settings(self) -> None:
         """How a head was trained before decides nothing about this run, unless this one resumes it."""
-        run = read_config(self._checkpoint) if self._checkpoint else ElmoConfig
+        run = self._resumed_config or ElmoConfig
         self._loaded.config.head_gain = run.head_gain
         self._loaded.freeze_word_vectors(self._settings.head.get("freeze_word_vectors", run.freeze_word_vectors))
 

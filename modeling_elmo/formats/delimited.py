@@ -61,8 +61,9 @@ class Delimited(TableFormat):
         lines, name = self.source.lines(), self.source.name
         start, separator, _, _ = _find_header(lines, name, [choice or [Column("--column", ["0"])]], "")
         width = len(split_line(lines[start], separator))
-        title = _quoted_rows(lines[:start], 0, separator, self._line_ends())
-        return [*title, *_split_rows(lines, start, separator, range(width, width + 1), name, self._line_ends())]
+        ends = self._line_ends()
+        title = _quoted_rows(lines[:start], 0, separator, ends)
+        return [*title, *_split_rows(lines, start, separator, range(width, width + 1), name, ends)]
 
     def _line_ends(self) -> list[str]:
         return [line[len(line.rstrip("\r\n")) :] for line in self.source.raw_lines()]

@@ -87,7 +87,7 @@ class BasePredictor(ABC):
         check_sentences(items)
         backend, splitter = self.backend, Pretokenized() if pretokenized else self.splitter
         if threshold is not None:
-            _check_threshold(threshold, backend)
+            check_threshold(threshold, backend)
 
         def split(item: Input) -> list[SplitText]:
             texts = [_split(text, splitter) for text in texts_of(item, backend.text_counts, backend.task == "qa")]
@@ -116,7 +116,7 @@ def _split(text: Passage, splitter: WordSplitter) -> SplitText:
     return split if is_plain else split._replace(words=list(map(as_tasks_read, text)))
 
 
-def _check_threshold(threshold: float, backend: HeadBackend) -> None:
+def check_threshold(threshold: float, backend: HeadBackend) -> None:
     if not 0 <= threshold <= 1:
         raise ElmoError(f"threshold must be from 0 to 1, but is {threshold}.")
     if backend.span_scorer is None and backend.problem_type in (None, REGRESSION):

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, tee
 from typing import NamedTuple, Self
 
 from ..errors import ElmoError
@@ -13,7 +13,7 @@ from ..text.batching import by_budget
 from ..text.masking import MASK, joined, substituted, unmasked_parts
 from ..text.mentions import KnownNames, Mention, Name
 from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all, with_plain_spaces
-from .base_predictor import BasePredictor
+from .base_predictor import BasePredictor, check_threshold
 from .devices import Device
 from .name_finder import Entities, NameFinder
 from .predictor import Predictor
@@ -72,8 +72,8 @@ class Redactor:
             raise ElmoError("Redaction needs a tagger of entities, such as ner.")
         if isinstance(types, str) or isinstance(keep, str):
             raise TypeError("types and keep are lists of strings, not strings.")
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise ElmoError(f"threshold must be from 0 to 1, but is {threshold}.")
+        if threshold is not None:
+            check_threshold(threshold, tagger.backend)
         own = {name: _compiled(name, regexes) for name, regexes in (patterns or {}).items()}
         known = list(dict.fromkeys([*scorer.types, *PATTERNS, *own]))
         chosen = known if types is None else [*types, *own]
@@ -117,9 +117,9 @@ class Redactor:
         """Many texts, each a document of its own, in order and in bounded memory. It batches by itself."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of strings. For one, call the redactor itself.")
-        for batch in by_budget(map(_checked, texts), _BATCH_CHARACTERS, len):
-            for text, found in zip(batch, self.find([Field(text)] for text in batch), strict=True):
-                yield self.replace(text, found.mentions[0])
+        to_replace, to_search = tee(map(_checked, texts))
+        for text, found in zip(to_replace, self.find([Field(text)] for text in to_search), strict=True):
+            yield self.replace(text, found.mentions[0])
 
     def find(self, documents: Iterable[Sequence[Field]]) -> Iterator[Findings]:
         """A name that is found in one of a document's fields, such as a row's cells, is looked for in them all."""

@@ -108,8 +108,10 @@ class KnownNames:
         for first in range(len(words)):
             for stop in (first + count for count in counts if first + count <= len(words)):
                 label = self._as_spelt.get(words[first:stop], self._folded.get(folded[first:stop]))
+                if label is None:
+                    continue
                 start, end = matches[first].start(), matches[stop - 1].end()
-                if label is not None and _is_one_name(text[start:end]):
+                if _is_one_name(text[start:end]):
                     yield Mention(start, end, label)
                     break
 
@@ -121,10 +123,11 @@ class KnownNames:
         for start in range(len(text)):
             for end in (start + count for count in counts if start + count <= len(text)):
                 label = self._inside_words.get(_fold(text[start:end]))
-                is_hump = (
-                    text[start].isupper() and (start in humps or end in humps) and not text[end : end + 1].islower()
-                )
-                if label is not None and (end - start >= min_letters or is_hump):
+                if label is None:
+                    continue
+                is_at_boundary = start in humps or end in humps
+                is_hump = is_at_boundary and text[start].isupper() and not text[end : end + 1].islower()
+                if end - start >= min_letters or is_hump:
                     yield Mention(token.start() + start, token.start() + end, label)
                     break
 

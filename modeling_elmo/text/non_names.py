@@ -5,26 +5,8 @@ import re
 _CONSTANTS = {"true", "false", "null", "none", "nan", "n/a", "#n/a", "yes", "no", "ok", "tbd"}
 # They count only in one letter case, since Len and Lon are names.
 _ABBREVIATIONS = {
-    *(
-        "bic",
-        "cvc",
-        "cvv",
-        "dev",
-        "dob",
-        "doc",
-        "iban",
-        "id",
-        "ip",
-        "lat",
-        "len",
-        "lng",
-        "lon",
-        "mrn",
-        "pin",
-        "qty",
-        "sku",
-    ),
-    *("ssn", "url", "uuid", "vat"),
+    *("bic", "cvc", "cvv", "dev", "dob", "doc", "iban", "id", "ip", "lat", "len"),
+    *("lng", "lon", "mrn", "pin", "qty", "sku", "ssn", "url", "uuid", "vat"),
 }
 # Not all of ISO 4217, which has BOB and RON too.
 _CURRENCIES = {

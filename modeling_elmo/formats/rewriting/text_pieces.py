@@ -18,6 +18,8 @@ from ..table import plain_name
 from .rewriter import Rewriter, Scope
 
 _JSON_TOKEN = re.compile(r'(?P<string>"(?:[^"\\\n]|\\.)*+")(?P<is_key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
+_AS_ASCII_JSON = json.JSONEncoder(ensure_ascii=True).encode
+_AS_UNICODE_JSON = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Piece(NamedTuple):
@@ -95,7 +97,7 @@ def _json_pieces(file: Json, raw: str, scope: Scope) -> tuple[list[list[Piece]],
     for token in _JSON_TOKEN.finditer(raw):
         if len(path) == record_depth:
             records.append([])
-        escape = json.JSONEncoder(ensure_ascii=token[0].isascii()).encode
+        escape = _AS_ASCII_JSON if token[0].isascii() else _AS_UNICODE_JSON
         if token["is_key"]:
             key = json.loads(token["string"])
             path[-1] = plain_name(key)
