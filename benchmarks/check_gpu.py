@@ -27,8 +27,8 @@ from modeling_elmo.model.elmo_parallel import LossShares
 Check = Callable[[], tuple[bool, str]]  # whether it passed, and its figure
 
 _BUNDLED = modeling_elmo.bundled_model("mini")
-_MOST_DIFFERENCE = 1e-4  # in float32, as a share of the largest value
-_LEAST_COSINE = 0.99  # in half precision
+_MAX_DIFFERENCE = 1e-4  # in float32, as a share of the largest value
+_MIN_COSINE = 0.99  # in half precision
 _TRAINING_STEPS = 10
 _ROWS, _WORDS = 64, 30  # of a timed batch
 _SECONDS_TO_TIME = 1
@@ -43,7 +43,7 @@ def closeness(found: list[Tensor], expected: list[Tensor]) -> tuple[bool, str]:
     worst = torch.stack(
         [(x.detach().cpu() - y.detach()).abs().max() / y.detach().abs().max().clamp(min=1) for x, y in pairs]
     ).max()
-    return bool(worst <= _MOST_DIFFERENCE), f"largest difference {worst:.1e}"
+    return bool(worst <= _MAX_DIFFERENCE), f"largest difference {worst:.1e}"
 
 
 def check_gradients(name: str, device: torch.device, in_replicas: bool = False, **changes: Any) -> tuple[bool, str]:
@@ -65,7 +65,7 @@ def check_vectors(device: torch.device, dtype: torch.dtype) -> tuple[bool, str]:
     if dtype == torch.float32:
         return closeness([found], [expected])
     cosine = F.cosine_similarity(found.cpu().float(), expected, dim=2)[batch["attention_mask"] == 1].min()
-    return bool(cosine >= _LEAST_COSINE), f"least cosine {cosine:.4f}"
+    return bool(cosine >= _MIN_COSINE), f"least cosine {cosine:.4f}"
 
 
 def check_training(name: str, device: torch.device, dtype: torch.dtype) -> tuple[bool, str]:

@@ -1,12 +1,12 @@
 """ELMo as a Hugging Face model. Once this package is imported, the Auto classes know it."""
 
-import os
-import sys
 from typing import TYPE_CHECKING
 
+from . import forking as forking  # which must hear of every fork from now on
 from .lazy_imports import import_on_use
 from .loading.registration import register_on_import
 from .model.elmo_heads import HEADS
+from .progress import set_up_logging
 
 __version__ = "0.4.0"
 
@@ -65,14 +65,5 @@ else:
     __all__ = sorted(_MODULE_OF)
     __getattr__, __dir__ = import_on_use(__name__, _MODULE_OF)
 
-
-def _use_one_thread() -> None:
-    """torch's threads don't survive a fork, and a worker of `datasets.map` would wait for them forever."""
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_use_one_thread)
-
+set_up_logging()
 register_on_import()

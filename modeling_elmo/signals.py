@@ -1,4 +1,4 @@
-"""Stop on SIGTERM as on Ctrl-C: by an exception, so that drafts are removed and earlier outputs stay.
+"""Stop on SIGTERM as on Ctrl-C: by an exception, so that temporary files are removed and earlier outputs stay.
 
 Training puts that off until it has saved a checkpoint.
 """

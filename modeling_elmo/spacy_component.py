@@ -15,9 +15,9 @@ from spacy.tokens import Doc, Span, Token
 from spacy.util import load_config, minibatch
 
 from .errors import ElmoError
-from .files.output_folder import MODEL_FILES, files_named
 from .files.reading import read_json
-from .files.writing import write_whole
+from .files.run_files import LOADED_FILES, files_named
+from .files.writing import atomic_write
 from .inference.embedder import Embedder
 from .inference.layers import Layers
 from .inference.predictor import Predictor
@@ -25,11 +25,11 @@ from .loading.exported import GRAPH_FILE, SETTINGS_FILE, is_exported
 from .loading.locations import locate, without_folders
 from .loading.saved_model import local_folder
 from .model.elmo_heads import HEADS
-from .text.boundaries import sentence_starts
+from .text.segmentation import sentence_starts
 from .text.tag_schemes import span_structure, spans_of
 
 _BILMS = {"ElmoModel", "ElmoEmbeddingBlock", *(head.name for head in HEADS if not head.tasks)}
-_FILES = (*MODEL_FILES[:-1], "model.safetensors.index.json", GRAPH_FILE, SETTINGS_FILE)
+_FILES = (*LOADED_FILES, GRAPH_FILE, SETTINGS_FILE)
 _NAMELESS = "ENTITY"  # spaCy drops an entity whose label is empty
 
 
@@ -139,8 +139,8 @@ class ElmoComponent(Pipe):
         folder = Path(path)
         _forget_local_path(folder)
         earlier = [file.name for file in files_named(folder, *_FILES) if file.name not in self._files]
-        with write_whole(folder, folder=True, retired=earlier) as draft:
-            self._write_files(draft)
+        with atomic_write(folder, folder=True, retired=earlier) as tmp_path:
+            self._write_files(tmp_path)
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         return self._take({file.name: file.read_bytes() for file in files_named(Path(path), *_FILES)})
@@ -185,7 +185,7 @@ def _add_entities(doc: Doc, found: list[Span]) -> None:
 
 
 def _sentences(doc: Doc, by_layout: bool) -> list[list[Token]]:
-    """An earlier component's. For a tagger, stops and the layout end sentences too."""
+    """An earlier component's. For a tagger, punctuation and the layout end sentences too."""
     tokens = [token for token in doc if not token.is_space]
     starts = {0} | {place for place, (one, two) in enumerate(pairwise(tokens), 1) if _starts_between(doc, one.i, two.i)}
     if by_layout:

@@ -11,7 +11,7 @@ from pathspec import GitIgnoreSpec
 from safetensors.torch import load_file
 
 import modeling_elmo
-from modeling_elmo.files.gitignore import write_gitignore
+from modeling_elmo.files.run_files import write_gitignore
 
 WORDS, FOLDER, TOKEN = ("Zyxomar", "Quibblethorpe"), "secretclinic", "hf_markertoken"
 

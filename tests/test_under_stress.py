@@ -35,14 +35,14 @@ def test_a_signal_that_lands_in_a_finaliser_still_stops_the_run(elmo, model_dir,
 
 def test_a_child_that_is_forked_while_a_thread_embeds_can_embed(model_dir):
     embedder, is_inside = Embedder.from_pretrained(model_dir, device="cpu"), threading.Event()
-    encode = embedder._cache._encode
+    encode = embedder._bilm.encode
 
     def slowly(words):
         is_inside.set()
         threading.Event().wait(0.5)
         return encode(words)
 
-    embedder._cache._encode = slowly
+    embedder._bilm.encode = slowly
     thread = threading.Thread(target=embedder.embed, args=(["a b"],))
     thread.start()
     is_inside.wait()
@@ -76,7 +76,7 @@ def test_a_long_line_in_stretches_equals_it_in_one_piece(pooling, layers, model_
 
 def test_past_the_limit_a_sentence_can_only_be_pooled(trained_dir, monkeypatch):
     monkeypatch.setattr(Embedder, "_read_ahead_words", 10)
-    monkeypatch.setattr(sentences, "MOST_WORDS", 20)
+    monkeypatch.setattr(sentences, "MAX_WORDS", 20)
     embedder, text = Embedder.from_pretrained(trained_dir), "a b " * 11
     assert embedder.embed([text], pooling="mean")[0].shape == (32,)
     for run in (embedder.embed, Scorer.from_pretrained(trained_dir).perplexity):

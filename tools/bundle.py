@@ -71,16 +71,16 @@ def main() -> None:
         fit_temperature(model, tokenizer, [valid, *other_domains])
     account = account_of_run(Path(run))
 
-    with write_folder(bundled_model(name)) as draft:
-        store_in_half_precision(model, tokenizer, draft)
+    with write_folder(bundled_model(name)) as tmp_path:
+        store_in_half_precision(model, tokenizer, tmp_path)
         if is_tagger:
-            scores = indent(str(evaluate_file(Predictor.from_pretrained(draft), valid, {})), "    ")
+            scores = indent(str(evaluate_file(Predictor.from_pretrained(tmp_path), valid, {})), "    ")
             card = card_text(name, scores) + account + architecture_section(model)
         else:
-            scores = score_table(Scorer.from_pretrained(draft).perplexity(map(str.split, read_lines(valid))))
+            scores = score_table(Scorer.from_pretrained(tmp_path).perplexity(map(str.split, read_lines(valid))))
             card = model_card(model, f"elmo-{name}", "\n" + card_text(name, scores) + account)
-        (draft / "README.md").write_text(card, "utf-8")
-        if (size := sum(file.stat().st_size for file in draft.iterdir())) > MAX_BYTES[name]:
+        (tmp_path / "README.md").write_text(card, "utf-8")
+        if (size := sum(file.stat().st_size for file in tmp_path.iterdir())) > MAX_BYTES[name]:
             sys.exit(f"The model takes {size:,} bytes, and the package allows {MAX_BYTES[name]:,}.")
     print(f"{size:,} bytes\n{scores}")
 

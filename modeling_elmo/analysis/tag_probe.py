@@ -19,7 +19,7 @@ from ..formats.records import TaggedSentence
 from ..progress import progress_bar
 from .encoders import ProbedEncoder
 
-_MOST_ITERATIONS = 200
+_MAX_ITERATIONS = 200
 
 
 def probe_tags(encode: ProbedEncoder, train: list[TaggedSentence], test: list[TaggedSentence]) -> dict[str, Any]:
@@ -29,7 +29,7 @@ def probe_tags(encode: ProbedEncoder, train: list[TaggedSentence], test: list[Ta
         raise ElmoError(f"All the training words have the tag {known[0]!r}. Choose another column with --tag-column.")
     accuracies = []
     for vectors in _by_layer(encode, [words for words, _ in (*train, *test)]):
-        classifier = make_pipeline(StandardScaler(copy=False), LogisticRegression(max_iter=_MOST_ITERATIONS))
+        classifier = make_pipeline(StandardScaler(copy=False), LogisticRegression(max_iter=_MAX_ITERATIONS))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             classifier.fit(vectors[: len(known)], known)
         accuracies.append(float(classifier.score(vectors[len(known) :], wanted)))

@@ -1,9 +1,12 @@
 """Turn a checkpoint of bilm-tf, AllenNLP or ELMoForManyLangs into a folder that AutoModel loads."""
 
+import logging
 from argparse import ArgumentParser, Namespace
 
 from ..file_flags import OneFile
 from .arguments import add_text_options, read_sentences
+
+logger = logging.getLogger(__name__)
 
 EXAMPLES = """\
   elmo convert small elmo-small
@@ -38,7 +41,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..converters import convert
-    from ..progress import say
 
     convert(
         args.source,
@@ -53,4 +55,4 @@ def run(args: Namespace) -> None:
         splitter=args.splitter,
         overwrite=args.overwrite,
     )
-    say(f"Wrote {args.output_dir}")
+    logger.info(f"Wrote {args.output_dir}")

@@ -35,19 +35,19 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..files.reading import STANDARD_STREAM
-    from ..files.writing import write_whole
+    from ..files.writing import atomic_write
     from ..formats.embeddings import embedding_format, write_embeddings
     from ..inference.file_processing import embed_records
 
     kind, layers = embedding_format(args.output, args.pooling), layer_choice(args.layers)
     files = open_texts(args.input, args)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
-    output = nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=inputs)
-    with output as draft:
+    output = nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs)
+    with output as tmp_path:
         embedder = load_exported(args, "embed") if is_exported(args.model) else _load(args)
         (empty,) = embedder.embed([[]], layers, pooling=args.pooling)
         write_embeddings(
-            draft,
+            tmp_path,
             kind,
             embed_records(embedder, files, layers, args.pooling, args.pretokenized),
             {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {}),

@@ -52,11 +52,11 @@ def run(args: Namespace) -> None:
     print(to_json(evaluation.scores | {"samples": len(evaluation.examples)} | tables) if args.json else evaluation)
 
     if args.plot:
-        from ..files.figures import open_figure
+        from ..files.plots import open_figure
         from ..inference.reliability import draw_reliability
 
         if not evaluation.scored:
             raise ElmoError("The model gave no entity or label with a score, so there is no reliability diagram.")
         with open_figure(args.plot, inputs=inputs) as figure:
             assert figure
-            draw_reliability(figure, evaluation.answers)
+            draw_reliability(figure, evaluation.scored_predictions)

@@ -1,6 +1,9 @@
 """Write a model for ONNX Runtime, or as options.json + HDF5 for AllenNLP."""
 
+import logging
 from argparse import ArgumentParser, Namespace
+
+logger = logging.getLogger(__name__)
 
 EXAMPLES = """\
   elmo export my-tagger deployed --precision int8
@@ -19,8 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..exporters.exporting import export
-    from ..progress import say
 
     options = {name: getattr(args, name) for name in ("format", "precision", "zero_start", "overwrite")}
     export(args.model, args.output_dir, **options)
-    say(f"Wrote {args.output_dir}")
+    logger.info(f"Wrote {args.output_dir}")

@@ -41,8 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..analysis.neighbors import find_neighbors
-    from ..analysis.pictures import draw_neighbors
-    from ..files.figures import open_figure
+    from ..analysis.plots import draw_neighbors
+    from ..files.plots import open_figure
     from ..inference.embedder import Embedder
     from ..model.elmo_splitting import build_normalizer
     from ..progress import progress_bar

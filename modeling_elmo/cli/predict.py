@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..file_flags import OneFile
 from ..files.reading import STANDARD_STREAM
-from ..files.writing import write_whole
+from ..files.writing import atomic_write
 from ..loading.locations import model_files
 from .arguments import (
     add_device,
@@ -64,9 +64,9 @@ def run(args: Namespace) -> None:
     task, text_counts = predictor.backend.task, predictor.backend.text_counts
     files = TextFiles(args.input, reading_options(args, text_counts, task))
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
-    with nullcontext() if args.output == STANDARD_STREAM else write_whole(args.output, inputs=inputs) as draft:
+    with nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs) as tmp_path:
         kind = prediction_format(args.output, args.output_format, task)
         if task in ("classification", "coref"):  # the others read a long text in parts
             check_lengths(files, predictor.splitter, args.pretokenized)
         results = predict_records(predictor, files, pretokenized=args.pretokenized, threshold=args.threshold)
-        write_predictions(draft, kind, files, results)
+        write_predictions(tmp_path, kind, files, results)

@@ -67,8 +67,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..analysis.pictures import draw_probe
-    from ..files.figures import open_figure
+    from ..analysis.plots import draw_probe
+    from ..files.plots import open_figure
     from ..text.aligned import print_table
 
     probe = _PROBES[args.probe]

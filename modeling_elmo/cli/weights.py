@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..analysis.mixes import read_mixes
-    from ..analysis.pictures import draw_mixes
-    from ..files.figures import open_figure
+    from ..analysis.plots import draw_mixes
+    from ..files.plots import open_figure
     from ..text.aligned import print_table
 
     with open_figure(args.plot) as figure:

@@ -60,7 +60,7 @@ def convert(
     files = [Path(file) if file else None for file in (options, vocab, softmax)]
     choices = Choices(files[0], files[1], files[2], without_softmax, prefix)
 
-    with write_folder(output_dir) as draft:
+    with write_folder(output_dir) as tmp_path:
         if is_named and name in BUNDLED_NAMES:
             if choices != Choices():
                 raise ElmoError("A bundled model is copied as it is. Leave out the flags about a source's files.")
@@ -68,12 +68,12 @@ def convert(
             card = Path(bundled_model(name), "README.md").read_text("utf-8")
         else:
             path = fetch_published(name, base_url) if is_named else path
-            model, tokenizer = read_checkpoint(path, choices, scratch=draft.parent).build()
+            model, tokenizer = read_checkpoint(path, choices, scratch=tmp_path.parent).build()
             card = None
         tokenizer = with_splitter(tokenizer, splitter)
         if warm_up is not None:
             set_warm_start(model.base_model, tokenizer, warm_up)
-        save(model, tokenizer, draft)
+        save(model, tokenizer, tmp_path)
         readme = Path(output_dir, "README.md")
         if not readme.is_file() or SIGNATURE.encode() in readme.read_bytes():  # or it is the user's own
-            (draft / readme.name).write_text(card or model_card(model), "utf-8")
+            (tmp_path / readme.name).write_text(card or model_card(model), "utf-8")

@@ -12,8 +12,8 @@ import requests
 from filelock import FileLock
 
 from ..errors import ElmoError
-from ..files.cache import cache_folder
 from ..files.reading import StrPath, diagnose, read_json
+from ..files.writing import cache_folder
 from ..progress import progress_bar
 
 BASE_URL = "https://s3-us-west-2.amazonaws.com/allennlp/models/elmo"

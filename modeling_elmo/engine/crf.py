@@ -16,8 +16,10 @@ def best_tags(emissions: np.ndarray, lengths: np.ndarray, transitions: np.ndarra
     return marginals.argmax(2)[mask]
 
 
-def forward_backward(weights: np.ndarray, lengths: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def forward_backward(
+    weights: np.ndarray, lengths: np.ndarray, transitions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """As in `inference/span_scores.py`."""
-    before, after = np.zeros((2, len(weights), len(moves)))
-    compiled.forward_backward(weights, lengths, moves, before, after)
-    return before, after
+    alpha, beta = np.zeros((2, len(weights), len(transitions)))
+    compiled.forward_backward(weights, lengths, transitions, alpha, beta)
+    return alpha, beta

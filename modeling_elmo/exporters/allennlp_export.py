@@ -10,8 +10,8 @@ from torch import Tensor
 
 from ..converters.bilm_tf import LSTM, reorder_gates
 from ..errors import ElmoError
-from ..files.hdf5 import create_hdf5
 from ..files.reading import StrPath
+from ..files.writing import create_hdf5
 from ..loading.folders import load_bilm
 from ..model.configuration_elmo import ElmoConfig
 from ..model.elmo_ids import NUM_BYTE_IDS

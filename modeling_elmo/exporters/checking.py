@@ -20,9 +20,9 @@ _TEXTS = [
     "A naïve café in 北京 sold 5,300 cakes at https://example.org/a/very/long/address/that/is/cut/short.",
     "It was not a good film, but the people at Oxford University liked it.",
 ]
-_MOST_DIFFERENCE = 1e-4  # in float32, as a share of the largest value if that is above 1
+_MAX_DIFFERENCE = 1e-4  # in float32, as a share of the largest value if that is above 1
 # Rounding to 8 bits is not meant to be exact. These bounds tell it from a graph that is wrong.
-_LEAST_COSINE, _LEAST_SAME_TAGS, _MOST_SCORE_DIFFERENCE = 0.98, 0.8, 0.2
+_MIN_COSINE, _MIN_SAME_TAGS, _MAX_SCORE_DIFFERENCE = 0.98, 0.8, 0.2
 
 
 def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
@@ -32,9 +32,7 @@ def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
     if kind == "embedder":
         embedders = exported, Embedder(model, tokenizer, device="cpu")
         found, expected = (np.concatenate(each.embed(_TEXTS, "all"), axis=1) for each in embedders)
-        agrees = (
-            _are_close(found, expected, _MOST_DIFFERENCE) if is_exact else _cosine(found, expected) >= _LEAST_COSINE
-        )
+        agrees = _are_close(found, expected, _MAX_DIFFERENCE) if is_exact else _cosine(found, expected) >= _MIN_COSINE
     else:
         items: list[Any] = (
             _TEXTS if 1 in exported.settings["text_counts"] else list(zip(_TEXTS, _TEXTS[::-1], strict=True))
@@ -42,10 +40,10 @@ def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
         results = exported.predict(items), list(Predictor(model, tokenizer).stream(items))
         if kind == "tagger":
             found, expected = (np.array([tag for result in some for tag in result["tags"]]) for some in results)
-            agrees = bool(np.mean(found == expected) >= (1 if is_exact else _LEAST_SAME_TAGS))
+            agrees = bool(np.mean(found == expected) >= (1 if is_exact else _MIN_SAME_TAGS))
         else:
             found, expected = (np.array([list(result["scores"].values()) for result in some]) for some in results)
-            agrees = _are_close(found, expected, _MOST_DIFFERENCE if is_exact else _MOST_SCORE_DIFFERENCE)
+            agrees = _are_close(found, expected, _MAX_DIFFERENCE if is_exact else _MAX_SCORE_DIFFERENCE)
     if not agrees:
         cure = "Check that its weights are finite" if is_exact else "Export it in float32"
         raise ElmoError(f"The exported model doesn't give torch's results, so it was not kept. {cure}.")

@@ -53,13 +53,13 @@ def export(
     if not overwrite:
         check_empty(output_dir)
 
-    with write_folder(output_dir, inputs=[with_bundled_resolved(model)]) as draft:
+    with write_folder(output_dir, inputs=[with_bundled_resolved(model)]) as tmp_path:
         if format == "onnx":
             from .onnx_export import write_onnx
 
-            write_onnx(model, draft, precision)
+            write_onnx(model, tmp_path, precision)
             return
-        write_for_allennlp(model, draft, zero_start)
-        has_stale_softmax = Path(output_dir, _SOFTMAX_FILES[0]).exists() and not (draft / _SOFTMAX_FILES[0]).exists()
+        write_for_allennlp(model, tmp_path, zero_start)
+        has_stale_softmax = Path(output_dir, _SOFTMAX_FILES[0]).exists() and not (tmp_path / _SOFTMAX_FILES[0]).exists()
     for name in _SOFTMAX_FILES if has_stale_softmax else ():  # which `convert` would join to the new weights
         Path(output_dir, name).unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-_LEAST_WEIGHTS = 1 << 14  # for a smaller matrix, rounding the inputs takes longer than the multiplication saves
+_MIN_WEIGHTS = 1 << 14  # for a smaller matrix, rounding the inputs takes longer than the multiplication saves
 _LARGEST_INPUT, _INPUT_ZERO = 127, 128  # inputs are unsigned
 _LARGEST_WEIGHT = 63  # without VNNI, x86 adds two products in 16 bits, which weights of all 8 bits would overflow
 
@@ -39,7 +39,7 @@ def _rewrite(graph: Any, weights: dict[str, Any], added: dict[str, Any]) -> set[
         for body in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
             used |= _rewrite(body, weights, added)
         weight = weights.get(node.input[1]) if node.op_type in ("MatMul", "Gemm") else None
-        if weight is not None and len(weight.dims) == 2 and np.prod(weight.dims) >= _LEAST_WEIGHTS:
+        if weight is not None and len(weight.dims) == 2 and np.prod(weight.dims) >= _MIN_WEIGHTS:
             nodes += _in_integers(node, numpy_helper.to_array(weight), added)
         else:
             nodes.append(node)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ElmoError
+from ..inference.word_cache import WordCache
 from ..loading.exported import GRAPH_FILE, SETTINGS_FILE, read_export_settings
 from ..model.elmo_ids import FILLER, CharacterEncoder, ids_of_words
 from ..text.batching import batches_by_length, restore_order
@@ -18,10 +19,9 @@ from .telemetry import import_onnxruntime
 
 SplitInput = Sequence[list[str]]  # one input: the words of its one or two texts
 
-_CACHE_WORDS = 32768  # enough for nearly all the running words of a text
 _BATCH_POSITIONS = 1024  # with padding: enough rows to multiply at full rate, and few enough to be alike in length
 _WORDS_AT_ONCE = 128  # of the new ones. They are sorted by length, and each such run is only as wide as its longest
-_LEAST_BATCHES_A_THREAD = 2  # with fewer, threads would wait for the last one
+_MIN_BATCHES_A_THREAD = 2  # with fewer, threads would wait for the last one
 _ERRORS_ONLY = 3  # as ONNX Runtime numbers the levels of its log
 
 
@@ -35,7 +35,7 @@ class Session:
         self.characters = CharacterEncoder(self.settings["max_characters_per_token"], self.settings["alphabet"])
         self._ids = {word: number for number, word in enumerate(self.settings["vocabulary"])}
         self._no_vectors = np.zeros((0, self.settings["word_vector_size"]), np.float32)
-        self._vectors: dict[str, np.ndarray] = {}
+        self._cache = WordCache(self.settings["word_vector_size"])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.folder, self.threads)
@@ -46,10 +46,10 @@ class Session:
         """Each input's output. `split` takes the graph's outputs for a batch, and its inputs, and gives theirs."""
         tokens = [word for texts in inputs for words in texts for word in words]
         self.characters.warn_if_many_are_cut(tokens)
-        if len(self._vectors) > _CACHE_WORDS:
-            self._vectors = {}  # a new dictionary, since another thread may be reading the old one
-        vectors = self._vectors
-        new = sorted({word for word in tokens if word not in vectors}, key=len)
+        distinct = list(dict.fromkeys(tokens))
+        cached, missing = self._cache.get(distinct)
+        vectors = dict(zip(distinct, cached, strict=True))
+        new = sorted((distinct[place] for place in missing), key=len)
         sizes = [len(texts) * max(1, *map(len, texts)) for texts in inputs]
         batches = batches_by_length(sizes, _BATCH_POSITIONS, padded=True)
 
@@ -62,7 +62,7 @@ class Session:
 
         # With many batches, a thread for each is faster than all the threads on one, whose gates leave them idle.
         workers = self.threads or _usable_cores()
-        is_shared_out = workers > 1 and len(batches) >= _LEAST_BATCHES_A_THREAD * workers
+        is_shared_out = workers > 1 and len(batches) >= _MIN_BATCHES_A_THREAD * workers
         graph = self._graph_of_one_thread if is_shared_out else self._graph
 
         def encode(start: int) -> None:
@@ -90,7 +90,7 @@ class Session:
     def _call(
         self, graph: Any, inputs: Sequence[SplitInput], new: list[str], vectors: dict[str, np.ndarray]
     ) -> list[np.ndarray]:
-        """`vectors` has every word of the inputs but the `new` ones, and gains those."""
+        """`vectors` has the vector of every word of the inputs but the `new` ones. It and the cache gain those."""
         sentences, is_new = list(chain.from_iterable(inputs)), set(new)
         known = [word for word in dict.fromkeys(chain.from_iterable(sentences)) if word not in is_new]
         rows = {word: row for row, word in enumerate(known + new)}
@@ -112,6 +112,7 @@ class Session:
             },
         )
         vectors.update(zip(new, new_vectors, strict=False))
+        self._cache.put(new, new_vectors)
         return [output, *others]
 
     def _run_graph(self, graph: Any, inputs: dict[str, np.ndarray]) -> Any:

@@ -1,6 +1,7 @@
 """Open text files as people save them: any compression, Unicode form and line ending."""
 
 import codecs
+import glob
 import io
 import json
 import os
@@ -37,7 +38,7 @@ _TEXT_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P))")  # xopen goes b
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x19]")
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _HEAD_BYTES = 1024  # by which a file's kind and encoding are recognised
-_MOST_CONTROL_BYTES = 20  # in the head; random bytes have 70
+_MAX_CONTROL_BYTES = 20  # in the head; random bytes have 70
 _NOT_ASCII = bytes(range(128, 256))
 
 # A decoder works on blocks, and its own error knows no line. This leaves a mark in the line instead.
@@ -69,13 +70,13 @@ def read_lines(
     *,
     normalize: bool = True,
     verbatim: bool = False,
-    most_characters: int = MAX_LINE_CHARACTERS,
+    max_characters: int = MAX_LINE_CHARACTERS,
 ) -> Iterator[str]:
     """The lines of `read_raw_lines`, without their ends and in NFC.
 
     `verbatim` lines are not normalised, and may hold NUL or begin with U+FEFF.
     """
-    for number, line in enumerate(read_raw_lines(path, encoding, most_characters, allows_nul=verbatim)):
+    for number, line in enumerate(read_raw_lines(path, encoding, max_characters, allows_nul=verbatim)):
         yield line.rstrip("\r\n") if verbatim and number else plain_line(line, normalize and not verbatim)
 
 
@@ -85,7 +86,7 @@ def plain_line(raw: str, normalize: bool) -> str:
 
 
 def read_raw_lines(
-    path: StrPath, encoding: str | None = None, most_characters: int = MAX_LINE_CHARACTERS, *, allows_nul: bool = False
+    path: StrPath, encoding: str | None = None, max_characters: int = MAX_LINE_CHARACTERS, *, allows_nul: bool = False
 ) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", as `open(path, newline="")` gives them.
 
@@ -95,10 +96,10 @@ def read_raw_lines(
     name, number = name_of(path), 0
     with open_bytes(path) as stream, _as_text(stream, name, encoding) as text:
         try:
-            while line := text.readline(most_characters + len("\r\n")):
+            while line := text.readline(max_characters + len("\r\n")):
                 number += 1
                 checked = (line.replace("\0", "") if allows_nul else line).rstrip("\r\n")
-                _check_line(checked, f"{name}, line {number}", text.encoding, most_characters)
+                _check_line(checked, f"{name}, line {number}", text.encoding, max_characters)
                 yield line
         except UnicodeError as error:
             raise EncodingError(f"{name} is not {encoding} text ({error}). Check --encoding.") from error
@@ -133,7 +134,7 @@ def encoding_of(path: StrPath, encoding: str | None = None) -> str:
 
 
 def read_json(path: StrPath, encoding: str | None = None) -> Any:
-    lines = read_lines(path, encoding, normalize=False, most_characters=MAX_JSON_LINE_CHARACTERS)
+    lines = read_lines(path, encoding, normalize=False, max_characters=MAX_JSON_LINE_CHARACTERS)
     return parse_json("\n".join(lines), name_of(path))
 
 
@@ -187,7 +188,7 @@ def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
         whole = head.rstrip(_NOT_ASCII)  # without a last character that is cut in two
         match = from_bytes(whole[: len(whole) // 2 * 2], cp_isolation=["utf_8", "utf_16_le", "utf_16_be"]).best()
         chosen = match.encoding if match else None
-    if chosen in (None, "utf_8") and len(_CONTROL_BYTES.findall(head)) > _MOST_CONTROL_BYTES:
+    if chosen in (None, "utf_8") and len(_CONTROL_BYTES.findall(head)) > _MAX_CONTROL_BYTES:
         raise NotTextError(f"{name} is a binary file, not text.")
     try:
         return io.TextIOWrapper(stream, codecs.lookup(chosen or "utf-8").name, errors="elmo-mark", newline="")
@@ -195,10 +196,26 @@ def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
         raise ElmoError(f"There is no text encoding named {encoding!r}. Try cp1252 or utf-16-le.") from error
 
 
-def _check_line(line: str, place: str, encoding: str, most_characters: int) -> None:
-    if len(line) > most_characters:
-        raise ElmoError(f"{place} has over {most_characters:,} characters. Break it into shorter lines.")
+def _check_line(line: str, place: str, encoding: str, max_characters: int) -> None:
+    if len(line) > max_characters:
+        raise ElmoError(f"{place} has over {max_characters:,} characters. Break it into shorter lines.")
     if "\0" in line:
         raise NotTextError(f"{place} has a NUL character. The file is binary, or needs --encoding, such as utf-16-le.")
     if _UNDECODABLE in line:
         raise EncodingError(f"{place} is not valid {encoding}. Name the file's encoding, as in --encoding cp1252.")
+
+
+def files_matching(name: str, skipped_folder: Path | None = None) -> list[Path]:
+    """The files that a file's name, a folder or a pattern stands for, in a fixed order and without hidden ones."""
+    matches = [name] if Path(name).exists() else sorted(glob.glob(name, recursive=True))  # noqa: PTH207
+    skipped = {skipped_folder.resolve()} if skipped_folder else set()
+    return list(dict.fromkeys(file for match in matches for file in _files(Path(match), skipped)))
+
+
+def _files(path: Path, skipped: set[Path]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif path.resolve() not in skipped:  # which also keeps a link from leading round in a circle
+        for child in sorted(path.iterdir()):
+            if not child.name.startswith("."):
+                yield from _files(child, skipped | {path.resolve()})

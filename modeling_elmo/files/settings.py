@@ -10,7 +10,7 @@ import yaml
 from ..errors import ElmoError
 from .reading import StrPath, read_lines
 
-_MOST_LISTED = 50  # settings; Trainer has well over a hundred
+_MAX_LISTED = 50  # settings; Trainer has well over a hundred
 
 
 class _Loader(yaml.SafeLoader):
@@ -65,4 +65,4 @@ def check_keys(keys: Iterable[object], known: Collection[str]) -> None:
 
 
 def _all_of(known: Collection[str]) -> str:
-    return f"The settings are {', '.join(known)}." if len(known) <= _MOST_LISTED else "A script's --help lists them."
+    return f"The settings are {', '.join(known)}." if len(known) <= _MAX_LISTED else "A script's --help lists them."

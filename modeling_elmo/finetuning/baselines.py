@@ -15,7 +15,7 @@ from .linear_models import fit_linear
 
 Split = tuple[list[Labelled], list[Labelled]]  # to train on, and to score
 
-_MOST_EXAMPLES = 50_000
+_MAX_EXAMPLES = 50_000
 _PENALTY, _RIDGE_PENALTY = 0.1, 1.0
 
 
@@ -36,7 +36,7 @@ def _majority(task: Classification, train: list[Labelled], scored: list[Labelled
 
 def _tfidf(task: Classification, train: list[Labelled], scored: list[Labelled]) -> np.ndarray:
     """Of lower-cased words. A pair also has their product, and its cosine."""
-    train = train if len(train) <= _MOST_EXAMPLES else random.Random(0).sample(train, _MOST_EXAMPLES)
+    train = train if len(train) <= _MAX_EXAMPLES else random.Random(0).sample(train, _MAX_EXAMPLES)
 
     def terms(text: Any) -> list[str]:
         return [word.lower() for word in words_of(text, task.tokenizer)] or [""]

@@ -1,4 +1,4 @@
-"""Temperature scaling (Guo et al. 2017), so that of the answers with a score of 0.8, eight in ten are right."""
+"""Temperature scaling (Guo et al. 2017), so that of the predictions with a score of 0.8, eight in ten are right."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,13 +15,13 @@ from ..tasks.results import MULTI_LABEL, SINGLE_LABEL
 from ..text.sentences import words_of
 from ..text.tag_schemes import spans_of
 
-_LEAST_TEMPERATURE, _MOST_TEMPERATURE = 0.2, 10.0
-_LEAST_PROBABILITY = 1e-12
-_LEAST_ANSWERS = 20  # fewer say nothing about their scores
+_MIN_TEMPERATURE, _MAX_TEMPERATURE = 0.2, 10.0
+_MIN_PROBABILITY = 1e-12
+_MIN_PREDICTIONS = 20  # fewer say nothing about their scores
 
 
 def calibrate(model: Any, tokenizer: Any, examples: list[Any]) -> None:
-    """Fit the `temperature` of a tagger of entities or a classifier. Its best answers stay the same."""
+    """Fit the `temperature` of a tagger of entities or a classifier. Its best predictions stay the same."""
     head = TorchHead(model, tokenizer)
     if head.span_scorer:
         model.config.temperature = _temperature_of_tagger(head, examples)
@@ -36,8 +36,8 @@ def temperature_of_classifier(task: Classification, logits: np.ndarray, examples
     is_gold = task.targets(examples)
     if task.problem == MULTI_LABEL:
         return _fit(lambda temperature: expit(logits / temperature).ravel(), is_gold.ravel())
-    is_right = is_gold[np.arange(len(logits)), logits.argmax(1)]
-    return _fit(lambda temperature: softmax(logits / temperature, axis=1).max(1), is_right)
+    correct = is_gold[np.arange(len(logits)), logits.argmax(1)]
+    return _fit(lambda temperature: softmax(logits / temperature, axis=1).max(1), correct)
 
 
 def _temperature_of_tagger(head: TorchHead, examples: list[TaggedSentence]) -> float:
@@ -54,19 +54,19 @@ def _temperature_of_tagger(head: TorchHead, examples: list[TaggedSentence]) -> f
         spans = SpanScorer(head.labels, head.transitions, temperature).of_tags(tag_ids, emissions, lengths)
         return [span for span in spans if span.label in types]
 
-    is_right = np.array([span[:3] in gold for span in spans_at(1)], bool)
-    return _fit(lambda temperature: np.array([span.score for span in spans_at(temperature)]), is_right)
+    correct = np.array([span[:3] in gold for span in spans_at(1)], bool)
+    return _fit(lambda temperature: np.array([span.score for span in spans_at(temperature)]), correct)
 
 
-def _fit(scores_at: Callable[[float], np.ndarray], is_right: np.ndarray) -> float:
-    """The targets are smoothed as by Platt (1999), so that a few right answers don't make the model certain."""
-    if len(is_right) < _LEAST_ANSWERS:
+def _fit(scores_at: Callable[[float], np.ndarray], correct: np.ndarray) -> float:
+    """The targets are smoothed as by Platt (1999), so that a few right predictions don't make the model certain."""
+    if len(correct) < _MIN_PREDICTIONS:
         return 1.0
-    targets = np.where(is_right, 1 - 1 / (is_right.sum() + 2), 1 / ((~is_right).sum() + 2))
+    targets = np.where(correct, 1 - 1 / (correct.sum() + 2), 1 / ((~correct).sum() + 2))
 
     def log_loss(log_temperature: float) -> float:
-        scores = scores_at(np.exp(log_temperature)).astype(float).clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        scores = scores_at(np.exp(log_temperature)).astype(float).clip(_MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
         return -float(np.mean(xlogy(targets, scores) + xlogy(1 - targets, 1 - scores)))
 
-    bounds = np.log([_LEAST_TEMPERATURE, _MOST_TEMPERATURE])
+    bounds = np.log([_MIN_TEMPERATURE, _MAX_TEMPERATURE])
     return round(float(np.exp(minimize_scalar(log_loss, bounds=bounds, options={"xatol": 0.01}).x)), 3)

@@ -16,7 +16,7 @@ from .record import recordable
 _PIPELINES = {"ner": "token-classification", "classification": "text-classification", "nli": "text-classification"}
 
 
-def task_card(prepared: Preparation, evaluations: dict[str, Evaluation], choice: str, pictures: list[str]) -> str:
+def task_card(prepared: Preparation, evaluations: dict[str, Evaluation], choice: str, plots: list[str]) -> str:
     """`choice` says which of the run's models this is."""
     task, recipe = prepared.task.name, prepared.settings.as_recipe(prepared.model.config)
     if prepared.folds:  # whose head and penalty follow from the data
@@ -29,7 +29,7 @@ def task_card(prepared: Preparation, evaluations: dict[str, Evaluation], choice:
         f"### {split.capitalize()}\n\n{indent(str(evaluation), '    ')}\n\n"
         for split, evaluation in evaluations.items()
     )
-    images = "\n".join(f"![{Path(name).stem.replace('_', ' ')}]({name})" for name in pictures)
+    images = "\n".join(f"![{Path(name).stem.replace('_', ' ')}]({name})" for name in plots)
     return f"""---
 {yaml.safe_dump(about, sort_keys=False)}---
 

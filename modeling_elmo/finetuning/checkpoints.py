@@ -1,5 +1,6 @@
 """The checkpoints that Trainer writes: which one to resume, and those that are due by the clock or by a signal."""
 
+import logging
 import time
 import zipfile
 from collections.abc import Callable, Mapping
@@ -11,15 +12,16 @@ from transformers import TrainerCallback, TrainerControl, TrainerState
 from transformers.trainer import OPTIMIZER_NAME, SCHEDULER_NAME, TRAINER_STATE_NAME
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in
 from ..files.reading import StrPath
-from ..files.run_results import WEIGHTS
+from ..files.run_files import WEIGHTS
+from ..files.run_folder import checkpoints_in
 from ..formats.labels import canonical_label
 from ..model.configuration_elmo import ElmoConfig
 from ..processes import from_every_process
-from ..progress import say
 from ..signals import DeferredSignals, exit_for
 from ..tasks.arguments import TrainingArguments
+
+logger = logging.getLogger(__name__)
 
 # The settings that decide which weights a head has, and what their rows stand for.
 _ARCHITECTURE = (
@@ -116,7 +118,7 @@ class _SaveInTime(TrainerCallback):
     def on_save(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         self._saved_at = time.monotonic()
         if self._stop_for:
-            say(f"Stopped, and saved step {state.global_step}.")
+            logger.info(f"Stopped, and saved step {state.global_step}.")
             exit_for(self._stop_for)
 
 

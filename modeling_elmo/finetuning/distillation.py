@@ -1,6 +1,7 @@
 """Distillation: raw text with a teacher's probabilities, and how it joins the labelled examples."""
 
 import hashlib
+import logging
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,7 +19,7 @@ from ..formats.records import Labelled, TaggedSentence
 from ..formats.source import ColumnSelection, ReadingOptions
 from ..model.configuration_elmo import ElmoConfig
 from ..model.tokenization_elmo import ElmoTokenizer
-from ..progress import printable, say
+from ..progress import printable
 from ..tasks.augmentation import noisy_copies
 from ..tasks.classification import Classification, classifier_settings, problem_type_of
 from ..tasks.data_arguments import DataArguments
@@ -34,8 +35,10 @@ from .settings import Settings
 from .teacher_cache import cached_logits, digest_of
 from .teachers import Texts, load_teacher
 
+logger = logging.getLogger(__name__)
+
 # Labelled examples are repeated, so that they aren't drowned; but a few would be learnt by heart.
-_MOST_REPEATS = 10
+_MAX_REPEATS = 10
 _NAMES_WIDTH = 200  # characters: a folder may have thousands of files
 
 
@@ -101,7 +104,7 @@ def tagger_rows(
 
 def repeats_of(labelled: int, others: int, share: float) -> int:
     """How often to read the labelled examples, so that they make about this share of an epoch."""
-    return min(max(1, round(others * share / (1 - share) / labelled)), _MOST_REPEATS)
+    return min(max(1, round(others * share / (1 - share) / labelled)), _MAX_REPEATS)
 
 
 class DistillationData:
@@ -147,7 +150,7 @@ class DistillationData:
         self.words = [item.words for items in files.values() for item in items]
         word_count = sum(len(words) for row in self.words for words in row)
         names = shorten(printable(", ".join(files)), _NAMES_WIDTH, placeholder=" …")
-        say(f"Read {len(self.words):,} unlabelled {task.unit}, of {word_count:,} words, from {names}.")
+        logger.info(f"Read {len(self.words):,} unlabelled {task.unit}, of {word_count:,} words, from {names}.")
 
         inputs = [[item.words if self._is_tagger else item.texts for item in items] for items in files.values()]
         self._targets = list(map(self._target_of, cached_logits(teacher, inputs)))
@@ -195,7 +198,7 @@ class DistillationData:
         pairs = zip(self.words, self._targets, strict=True)
         model_labelled = [(words, target @ widen) for words, target in pairs if _key(words) not in unseen]
         if left_out := len(self.words) - len(model_labelled):
-            say(f"Leaving out {left_out:,} unlabelled {task.unit} that are also for validation or testing.")
+            logger.info(f"Leaving out {left_out:,} unlabelled {task.unit} that are also for validation or testing.")
         known = [(self._words_of(example, task), self._one_hot(example, task)) for example in labelled]
         examples = known * self.repeats + model_labelled
         if not examples:

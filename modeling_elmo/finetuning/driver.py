@@ -1,5 +1,6 @@
 """The one driver of fine-tuning: claim the folder, train, keep the best model, and write it with its scores."""
 
+import logging
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
@@ -11,16 +12,20 @@ from transformers import PrinterCallback, SchedulerType, TrainerState
 from transformers.trainer import TRAINER_STATE_NAME
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
-from ..files.gitignore import ignoring_private_files
-from ..files.output_folder import MODEL_FILES, check_keeps_inputs, claim, files_named, locked
 from ..files.reading import StrPath
-from ..files.run_results import write_results
+from ..files.run_files import CONFIG, MODEL_FILES, REPORT_FILES, WEIGHT_FILES, files_named, ignoring_private_files
+from ..files.run_folder import (
+    check_keeps_inputs,
+    checkpoints_in,
+    lock_output_dir,
+    locked,
+    remove_checkpoints,
+    write_results,
+)
 from ..inference.evaluation import NOT_SHARES
 from ..loading.folders import quiet_transformers, save
 from ..loading.locations import with_bundled_resolved
 from ..processes import main_process_only
-from ..progress import say
 from ..tasks.classification import Classification
 from .calibration import calibrate
 from .checkpoints import checkpoint_to_resume, is_finished, last_checkpoint, train_saving_in_time
@@ -28,10 +33,12 @@ from .linear_head import fit_linear_head
 from .preparation import Preparation
 from .publishing import create_repository, upload
 from .record import RECORD_FILE, Record
-from .report import REPORTS, Outcome, write_card, write_scores
+from .report import Outcome, write_card, write_scores
 from .schedule import Criterion, Schedule, epochs_with_a_teacher, total_updates
 from .settings import Settings
 from .trainer import ElmoTrainer, check_finite
+
+logger = logging.getLogger(__name__)
 
 _TIMINGS = ("_runtime", "_per_second", "_preparation_time")
 
@@ -55,7 +62,7 @@ def train(
     unlabelled: StrPath | Sequence[StrPath] | None = None,
     **settings: Any,
 ) -> dict[str, float]:
-    """Train a task model, and write it with its scores, pictures and card. This is `elmo train`.
+    """Train a task model, and write it with its scores, plots and card. This is `elmo train`.
 
     Args:
         task: "ner", "classification", "nli", "qa", "srl" or "coref".
@@ -121,7 +128,7 @@ def default_trainer(prepared: Preparation) -> ElmoTrainer:
 
 def check_folder(settings: Settings) -> None:
     """Refuse at once what `fine_tune` would refuse once the data is read."""
-    with _claimed(settings):
+    with _locked_output_dir(settings):
         checkpoint_to_resume(settings.training)
 
 
@@ -135,7 +142,7 @@ def fine_tune(trainer: Any, settings: Settings, prepared: Preparation | None = N
     if training.logging_strategy == "no":
         trainer.remove_callback(PrinterCallback)
     criterion = _criterion(settings, prepared)
-    with _claimed(settings), redirect_stdout(sys.stderr):  # where Trainer's log lines belong
+    with _locked_output_dir(settings), redirect_stdout(sys.stderr):  # where Trainer's log lines belong
         repository = create_repository(training) if settings.pushes and training.should_save else None
         kept, out_of_fold = None, None
         if training.do_train:
@@ -157,23 +164,25 @@ def fine_tune(trainer: Any, settings: Settings, prepared: Preparation | None = N
 
         if prepared and prepared.valid and kept is not None and not out_of_fold:
             calibrate(prepared.model, prepared.task.tokenizer, prepared.valid)
-        with write_results(folder) as draft:
-            outcome = write_scores(draft, scores, prepared, out_of_fold)
+        with write_results(folder) as tmp_path:
+            outcome = write_scores(tmp_path, scores, prepared, out_of_fold)
             if kept is not None:
                 check_finite(trainer.model)
-                save(trainer.model, trainer.processing_class, draft)
-                trainer.state.save_to_json(str(draft / TRAINER_STATE_NAME))
+                save(trainer.model, trainer.processing_class, tmp_path)
+                trainer.state.save_to_json(str(tmp_path / TRAINER_STATE_NAME))
                 if prepared:
-                    write_card(draft, prepared, outcome, trainer.state, criterion, kept)
+                    write_card(tmp_path, prepared, outcome, trainer.state, criterion, kept)
         if kept is not None:
-            say(f"Saved the model in {folder}" if out_of_fold else f"Kept the model of step {kept:,} in {folder}")
+            logger.info(
+                f"Saved the model in {folder}" if out_of_fold else f"Kept the model of step {kept:,} in {folder}"
+            )
             if repository:
                 upload(repository, training)
         return outcome
 
 
 @contextmanager
-def _claimed(settings: Settings) -> Iterator[None]:
+def _locked_output_dir(settings: Settings) -> Iterator[None]:
     """Of several processes, the first holds the lock. A run that only evaluates replaces no model."""
     training, folder = settings.training, settings.folder
 
@@ -188,11 +197,13 @@ def _claimed(settings: Settings) -> Iterator[None]:
         with main_process_only() as is_main:
             if is_main and training.do_train:
                 stack.enter_context(
-                    claim(folder, (*MODEL_FILES, *REPORTS), settings.inputs, is_resumable=is_resumable, **flags)
+                    lock_output_dir(
+                        folder, (*MODEL_FILES, *REPORT_FILES), settings.inputs, is_resumable=is_resumable, **flags
+                    )
                 )
             elif is_main:
                 stack.enter_context(locked(folder))
-                check_keeps_inputs(folder, REPORTS, [path for path in settings.inputs if Path(path).is_file()])
+                check_keeps_inputs(folder, REPORT_FILES, [path for path in settings.inputs if Path(path).is_file()])
                 _check_holds_no_other_model(settings)
                 stack.enter_context(ignoring_private_files(folder))
         yield
@@ -200,7 +211,7 @@ def _claimed(settings: Settings) -> Iterator[None]:
 
 def _check_holds_no_other_model(settings: Settings) -> None:
     model, folder = with_bundled_resolved(settings.model.model_name_or_path), settings.folder
-    if files_named(folder, *MODEL_FILES[:3]) and Path(model).resolve() != folder.resolve():
+    if files_named(folder, CONFIG, *WEIGHT_FILES) and Path(model).resolve() != folder.resolve():
         raise ElmoError(f"{folder} holds another model, which these scores don't describe. Choose another folder.")
 
 
@@ -245,9 +256,9 @@ def _train(trainer: Any, settings: Settings, prepared: Preparation | None, crite
 
     state = TrainerState.load_from_json(str(checkpoint / TRAINER_STATE_NAME)) if checkpoint else None
     if state:
-        say(f"Resuming from step {state.global_step}")
+        logger.info(f"Resuming from step {state.global_step}")
     if state and (state.global_step >= training.max_steps or criterion.is_out_of_patience(state, patience)):
-        say("The run had finished its training.")
+        logger.info("The run had finished its training.")
         trainer.state = state
         _load_weights(trainer, checkpoint)
     else:
@@ -255,7 +266,7 @@ def _train(trainer: Any, settings: Settings, prepared: Preparation | None, crite
 
     for step in criterion.ranked_steps(trainer.state) if settings.keeps_best else ():
         if step == 0 and starting_weights:
-            say("No update improved on the starting model's validation score, so its weights are kept.")
+            logger.info("No update improved on the starting model's validation score, so its weights are kept.")
             trainer.model.load_state_dict(starting_weights)
             return step
         if is_finished(folder / f"checkpoint-{step}"):

@@ -8,15 +8,15 @@ from itertools import chain
 from typing import Any
 
 from ..errors import ElmoError
-from ..formats.labels import MOST_NUMBERED_CLASSES, is_number
+from ..formats.labels import MAX_NUMBERED_CLASSES, is_number
 from ..formats.records import LabelledFile
 
 Folds = list[tuple[list[int], list[int]]]  # the numbers of the examples to train on, and of those held out
 
 _FOLDS = 5
 HELD_OUT_SHARE = 0.1
-_MOST_HELD_OUT_SHARE = 0.5  # which one long document could pass
-_MOST_MODEL_LABELLED = 5000  # more would only slow each validation
+_MAX_HELD_OUT_SHARE = 0.5  # which one long document could pass
+_MAX_MODEL_LABELLED = 5000  # more would only slow each validation
 
 
 def hold_out(
@@ -30,13 +30,15 @@ def hold_out(
     labels = [set(labels_of(example)) for example in file.examples]
     distinct = set().union(*labels)
     numbers = sum(is_number(label.replace(",", ".")) for label in distinct)
-    if numbers > max(MOST_NUMBERED_CLASSES, len(distinct) / 2):  # amounts, of which each may be rare
+    if numbers > max(MAX_NUMBERED_CLASSES, len(distinct) / 2):  # amounts, of which each may be rare
         labels = [set() for _ in labels]
 
     one_by_one = range(len(labels))
     held = _draw(file.groups or one_by_one, labels, seed) or _draw(one_by_one, labels, seed)
     if not held:
-        raise ElmoError(f"{file.name} has too few examples to hold any out. Give a validation file with --valid.")
+        raise ElmoError(
+            f"{file.name} has too few examples for a validation split. Give a validation file with --valid."
+        )
     numbered = list(enumerate(file.examples))
     return [example for i, example in numbered if i not in held], [example for i, example in numbered if i in held]
 
@@ -48,7 +50,9 @@ def folds_of(file: LabelledFile[Any], examples: list[Any], seed: int) -> Folds:
         members[texts].append(number)
     groups = list(members.values())
     if len(groups) < 2:
-        raise ElmoError(f"{file.name} has too few examples to hold any out. Give a validation file with --valid.")
+        raise ElmoError(
+            f"{file.name} has too few examples for a validation split. Give a validation file with --valid."
+        )
     random.Random(seed).shuffle(groups)
     groups.sort(key=lambda numbers: str(examples[numbers[0]].label))
     count = min(_FOLDS, len(groups))
@@ -57,7 +61,7 @@ def folds_of(file: LabelledFile[Any], examples: list[Any], seed: int) -> Folds:
 
 
 def hold_out_model_labelled(examples: list[Any], seed: int) -> list[Any]:
-    return random.Random(seed).sample(examples, min(_MOST_MODEL_LABELLED, math.ceil(HELD_OUT_SHARE * len(examples))))
+    return random.Random(seed).sample(examples, min(_MAX_MODEL_LABELLED, math.ceil(HELD_OUT_SHARE * len(examples))))
 
 
 def _draw(groups: Sequence[Hashable], labels: list[set[str]], seed: int) -> set[int]:
@@ -72,7 +76,7 @@ def _draw(groups: Sequence[Hashable], labels: list[set[str]], seed: int) -> set[
         if len(held) >= HELD_OUT_SHARE * len(labels):
             break
         taken = Counter(label for number in numbers for label in labels[number])
-        fits = len(held) + len(numbers) <= _MOST_HELD_OUT_SHARE * len(labels)
+        fits = len(held) + len(numbers) <= _MAX_HELD_OUT_SHARE * len(labels)
         if fits and all(count < left[label] for label, count in taken.items()):
             held.update(numbers)
             left.subtract(taken)

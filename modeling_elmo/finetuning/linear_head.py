@@ -3,6 +3,7 @@
 With a few hundred examples that beats any deeper head, and a tenth of them would be too few to validate on.
 """
 
+import logging
 from collections.abc import Iterator
 from copy import copy
 from itertools import cycle, islice
@@ -17,7 +18,6 @@ from ..inference.base_predictor import BasePredictor, HeadBackend
 from ..inference.evaluation import Evaluation, evaluate
 from ..inference.predictor import Predictor
 from ..inference.runner import Runner
-from ..progress import say
 from ..tasks.classification import Classification
 from ..tasks.results import MULTI_LABEL, REGRESSION
 from .calibration import temperature_of_classifier
@@ -25,9 +25,11 @@ from .hold_out import Folds
 from .linear_models import fit_linear
 from .schedule import Criterion
 
+logger = logging.getLogger(__name__)
+
 _PENALTIES = (1e4, 3e3, 1e3, 300.0, 100.0, 30.0, 10.0, 1.0)  # on standardised features
 _ADJUSTMENTS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, -0.25, -0.5)  # at 0.5 all classes count alike, and -0.5 undoes the weights
-_LEAST_DEVIATION = 1e-4
+_MIN_DEVIATION = 1e-4
 
 
 def fit_linear_head(
@@ -40,7 +42,7 @@ def fit_linear_head(
         is_chosen: Whether it is the user's own. Only then does it choose the penalty too, as the loss is steadier.
     """
     pooled, targets, weights = _pooled(model, task, examples), task.targets(examples), task.class_weights(examples)
-    mean, deviation = pooled.mean(0), pooled.std(0).clip(min=_LEAST_DEVIATION)
+    mean, deviation = pooled.mean(0), pooled.std(0).clip(min=_MIN_DEVIATION)
     features = (pooled - mean) / deviation
 
     def out_of_fold_logits(penalty: float) -> np.ndarray:
@@ -53,18 +55,18 @@ def fit_linear_head(
     def loss(logits: np.ndarray) -> float:
         return float(np.average(_losses(task.problem, logits, targets), weights=weights))
 
-    def badness(logits: np.ndarray) -> float:
+    def objective(logits: np.ndarray) -> float:
         if criterion.metric == "loss":
             return loss(logits)
         score = criterion.score_in(task.score(examples, task.decode(examples, logits)), prefix="")
         return -score if criterion.greater_is_better else score
 
     by_penalty = {penalty: out_of_fold_logits(penalty) for penalty in _PENALTIES}
-    penalty = min(by_penalty, key=lambda each: (badness if is_chosen else loss)(by_penalty[each]))
+    penalty = min(by_penalty, key=lambda each: (objective if is_chosen else loss)(by_penalty[each]))
     rarity = -np.log(targets.mean(0)) if task.is_skewed else 0
-    adjustment = min((rarity * power for power in _ADJUSTMENTS), key=lambda each: badness(by_penalty[penalty] + each))
+    adjustment = min((rarity * power for power in _ADJUSTMENTS), key=lambda each: objective(by_penalty[penalty] + each))
     logits = by_penalty[penalty] + adjustment
-    say(f"Fitted a linear head. Cross-validation in {len(folds)} folds chose an L2 penalty of {penalty:g}.")
+    logger.info(f"Fitted a linear head. Cross-validation in {len(folds)} folds chose an L2 penalty of {penalty:g}.")
 
     weight, bias = fit_linear(task.problem, features, targets, penalty, weights)
     weight, bias, config = weight / deviation, bias + adjustment - weight @ (mean / deviation), model.config

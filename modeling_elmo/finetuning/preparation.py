@@ -1,6 +1,7 @@
 """From a task's files to a model and its encoded examples."""
 
 import hashlib
+import logging
 from itertools import chain
 from typing import Any, cast
 
@@ -12,7 +13,6 @@ from ..loading.classes import class_of
 from ..loading.folders import read_config
 from ..loading.locations import bundled_model
 from ..model.elmo_heads import TASKS
-from ..progress import say
 from ..tasks import summary
 from ..tasks.classification import Classification
 from ..tasks.ner import Tagging
@@ -25,8 +25,10 @@ from .settings import Settings
 from .starting_model import StartingModel
 from .word_vectors import is_english
 
+logger = logging.getLogger(__name__)
+
 _TEACHER_AND_TEXT = "A teacher and its text go together: give both --teacher and --unlabelled."
-_MOST_WORDS_OF_A_SMALL_FILE = 50_000
+_MAX_WORDS_OF_A_SMALL_FILE = 50_000
 _GENTLE_UPDATES = {"learning_rate": 1e-3, "weight_decay": 0.0}
 
 
@@ -66,7 +68,7 @@ class Preparation:
             has_linear_head = start.trained_config is None and self._suits_linear_head()
             if holds_out and not has_linear_head:
                 self.train, self.valid = hold_out(self.files["train"], task_class.labels_of, training.seed)
-                say(f"Holding out {len(self.valid):,} of the {task_class.unit} for validation.")
+                logger.info(f"Holding out {len(self.valid):,} of the {task_class.unit} for validation.")
             self.train = data.sample(task_class.for_training(self.train, data), training.seed)
             if not self.train:
                 raise ElmoError("There is nothing to train on. Check --max_train_samples.")
@@ -77,7 +79,9 @@ class Preparation:
                     "pooling",
                 )
             if self._suits_bundled_tagger(plan, start):
-                say("Starting from the bundled tagger, which knows these types. For a new head, add --rehearse false.")
+                logger.info(
+                    "Starting from the bundled tagger, which knows these types. For a new head, add --rehearse false."
+                )
                 settings.start_from(bundled_model("ner"))
                 start = StartingModel(class_of(TASKS[settings.name]), settings, keeps_labels=False)
         self.is_further_training = training.do_train and start.trained_config is not None
@@ -92,7 +96,9 @@ class Preparation:
             plan, sentences = self.distillation.plan, chain(sentences, *self.distillation.words)
             if holds_out and not self.train:
                 self.valid = hold_out_model_labelled(self.distillation.examples, training.seed)
-                say(f"Holding out {len(self.valid):,} of them, so the scores measure agreement with the teacher.")
+                logger.info(
+                    f"Holding out {len(self.valid):,} of them, so the scores measure agreement with the teacher."
+                )
         self.model = start.build(sentences, plan.labels, plan.settings)
         self.task = task_class(self.model.config, start.tokenizer)
         data.model_splitter = start.tokenizer.splitter
@@ -102,7 +108,7 @@ class Preparation:
         if self.train:
             summary.say_labels(self.task, self.train, self.files["train"].examples[0])
         if self.distillation:
-            say("Model-labelled, by the teacher:")
+            logger.info("Model-labelled, by the teacher:")
             summary.say_labels(self.task, self.distillation.examples, self.distillation.examples[0])
 
         if training.do_eval and not holds_out:
@@ -118,7 +124,7 @@ class Preparation:
             task_class.choose_augmentation(learnt, data)
         self.rehearsal = self._start_rehearsal() if rehearses else None
         if isinstance(self.task, Classification) and self.train:
-            self.task.notice_skew(self.files["train"].examples)
+            self.task.detect_class_imbalance(self.files["train"].examples)
         self.task.unscored_types = self.unmarked_types(self.valid)
         self.train_rows = self._training_rows(training.seed)
         self.valid_rows = self.task.encode(self.valid)
@@ -138,7 +144,7 @@ class Preparation:
         if self.settings.is_model_chosen or not (self.settings.data.rehearse and is_iob2(plan.labels or ())):
             return False
         sentences, known = [words for words, _ in self.train], read_config(bundled_model("ner")).label_names
-        is_small = sum(map(len, sentences)) <= _MOST_WORDS_OF_A_SMALL_FILE
+        is_small = sum(map(len, sentences)) <= _MAX_WORDS_OF_A_SMALL_FILE
         return is_small and set(plan.labels or ()) <= set(known) and is_english(sentences, start.tokenizer)
 
     def _start_rehearsal(self) -> Rehearsal:

@@ -8,7 +8,7 @@ from typing import Any
 import huggingface_hub
 
 from ..errors import ElmoError
-from ..files.run_results import public_files
+from ..files.run_folder import public_files
 from ..tasks.arguments import TrainingArguments
 
 
@@ -21,7 +21,7 @@ def create_repository(training: TrainingArguments) -> str:
 
 
 def upload(repository: str, training: TrainingArguments) -> None:
-    """The model, its card, its scores and its pictures. Nothing else of the folder leaves the machine."""
+    """The model, its card, its scores and its plots. Nothing else of the folder leaves the machine."""
     with _refusals(repository):
         huggingface_hub.upload_folder(
             repo_id=repository,

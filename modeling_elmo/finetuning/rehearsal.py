@@ -3,6 +3,7 @@
 This is learning without forgetting (Li and Hoiem 2016), with the background modelled as by Cermelli et al. (2020).
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,7 +13,7 @@ from scipy.special import softmax
 
 from ..formats.records import TaggedSentence
 from ..model.elmo_ids import UNKNOWN_TAG
-from ..progress import printable, say
+from ..progress import printable
 from ..tasks.ner import Tagging
 from ..text.tag_schemes import types_of
 from .distillation import CompactRows, read_unlabelled, repeats_of, tagger_rows
@@ -20,6 +21,8 @@ from .label_matching import LabelMatch
 from .sampling import sample_sentences
 from .settings import Settings
 from .teachers import load_teacher
+
+logger = logging.getLogger(__name__)
 
 _SAMPLED_SENTENCES = 3000
 _LABELLED_SHARE = 0.5
@@ -43,7 +46,7 @@ class Rehearsal:
         self._match = LabelMatch(self._teacher.labels, (), [f"{name}=O" for name in old - kept], is_tagger=True)
         self._new, self._mentioned = kept - old, types_of(tag for _, tags in labelled for tag in tags)
         if unmentioned := kept - self._mentioned:
-            say(f"The file never mentions {printable(', '.join(sorted(unmentioned)))}, which the model keeps.")
+            logger.info(f"The file never mentions {printable(', '.join(sorted(unmentioned)))}, which the model keeps.")
 
         if settings.teacher.unlabelled_files:
             files = read_unlabelled(settings, task.tokenizer, 1)
@@ -52,7 +55,9 @@ class Rehearsal:
             readable = training.max_steps * training.train_batch_size if training.max_steps > 0 else math.inf
             self.sentences = sample_sentences(int(min(_SAMPLED_SENTENCES, readable)), training.seed)
         self.repeats = repeats_of(len(labelled), len(self.sentences), _LABELLED_SHARE)
-        say(f"Rehearsing the starting model's tags on {len(self.sentences):,} other sentences (see --rehearse).")
+        logger.info(
+            f"Rehearsing the starting model's tags on {len(self.sentences):,} other sentences (see --rehearse)."
+        )
 
     def rows(self) -> CompactRows:
         own = self._probabilities([words for words, _ in self._labelled])

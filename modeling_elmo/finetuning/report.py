@@ -1,4 +1,4 @@
-"""What a task's run writes beside its model: scores, predictions, pictures and a card."""
+"""What a task's run writes beside its model: scores, predictions, plots and a card."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,15 +14,9 @@ from ..tasks.ner import Tagging
 from ..text.aligned import aligned
 from .baselines import baseline_scores
 from .card import task_card
-from .pictures import draw_pictures
+from .plots import draw_plots
 from .preparation import Preparation
 from .schedule import Criterion
-
-REPORTS = (
-    *("eval_results.json", "test_results.json", "train_results.json", "all_results.json", "trainer_state.json"),
-    *("scores_by_label.json", "test_predictions.*", "learning_curve.png", "confusion_matrix.png", "scatter.png"),
-    "reliability.png",
-)
 
 
 class Outcome(NamedTuple):
@@ -98,18 +92,18 @@ def _unseen_f1(prepared: Preparation, evaluation: Evaluation) -> dict[str, float
 def write_card(
     folder: Path, prepared: Preparation, outcome: Outcome, state: TrainerState, criterion: Criterion, kept: int
 ) -> None:
-    """With its pictures. `kept` is the step of the model."""
-    choice, pictures = f"This is the model of step {kept:,}", []
+    """With its plots. `kept` is the step of the model."""
+    choice, plots = f"This is the model of step {kept:,}", []
     if prepared.folds:
         choice = "This is a linear head, fitted to all the training examples"
         choice += "" if prepared.valid else ". Its validation scores are from cross-validation on them"
-        pictures = draw_pictures(folder, state, criterion, kept, outcome.evaluations["validation"])
+        plots = draw_plots(folder, state, criterion, kept, outcome.evaluations["validation"])
     elif kept in dict(criterion.history(state)):
-        pictures = draw_pictures(folder, state, criterion, kept, outcome.evaluations["validation"])
+        plots = draw_plots(folder, state, criterion, kept, outcome.evaluations["validation"])
         if prepared.settings.keeps_best:
             choice += (
                 f", which had the best validation {criterion.metric}. As those examples chose it, their scores are a "
                 "little optimistic"
             )
-    card = task_card(prepared, outcome.evaluations, f"{choice}.", pictures)
+    card = task_card(prepared, outcome.evaluations, f"{choice}.", plots)
     (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")

@@ -8,7 +8,7 @@ from ..model.elmo_encoder import ElmoState
 from ..model.elmo_ids import BOS_ID, EOS_ID, UNK_ID
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 
-_MOST_WORDS = 40
+_MAX_WORDS = 40
 _SOFTMAX_ROWS = 128  # each has a logit for every word of the vocabulary
 
 
@@ -23,7 +23,7 @@ def sample_sentences(count: int, seed: int) -> list[list[str]]:
 
     draw, sentences = torch.Generator().manual_seed(seed), [list[str]() for _ in range(count)]
     rows, word_ids, state = torch.arange(count), torch.full((count,), BOS_ID), None
-    while len(rows) and len(sentences[rows[0]]) < _MOST_WORDS:
+    while len(rows) and len(sentences[rows[0]]) < _MAX_WORDS:
         output = model.elmo(char_ids=spellings[word_ids, None], state=state, return_state=True)
         contexts = output.last_hidden_state[:, 0, : model.config.projection_size]
         quantiles = torch.rand(len(rows), 1, generator=draw)

@@ -1,5 +1,6 @@
 """How long a run is, when it validates, which checkpoint is the best, and when it stops early."""
 
+import logging
 import math
 from typing import Any, NamedTuple
 
@@ -7,13 +8,15 @@ from transformers import TrainerCallback, TrainerControl, TrainerState
 
 from ..errors import ElmoError
 from ..inference.evaluation import shown_score
-from ..progress import progress_bar, say
+from ..progress import progress_bar
 from ..tasks.arguments import TrainingArguments
 
+logger = logging.getLogger(__name__)
+
 # The recipes' epochs were chosen on large data sets. On a small one they are too few updates to learn anything.
-_LEAST_UPDATES = 500
-_MOST_EPOCHS = 100
-_LEAST_EPOCHS_WITH_A_TEACHER = 2  # its text is far longer, and the labelled examples are repeated in each
+_MIN_UPDATES = 500
+_MAX_EPOCHS = 100
+_MIN_EPOCHS_WITH_A_TEACHER = 2  # its text is far longer, and the labelled examples are repeated in each
 _ENOUGH_READINGS = 6  # of the labelled examples, beside a teacher's text
 
 
@@ -23,13 +26,13 @@ def total_updates(training: TrainingArguments, rows: int, is_length_given: bool)
     batches = math.ceil(rows / (training.train_batch_size * training.world_size))
     in_an_epoch = math.ceil(batches / training.gradient_accumulation_steps)
     updates = math.ceil(training.num_train_epochs * in_an_epoch)
-    return updates if is_length_given else max(updates, min(_LEAST_UPDATES, _MOST_EPOCHS * in_an_epoch))
+    return updates if is_length_given else max(updates, min(_MIN_UPDATES, _MAX_EPOCHS * in_an_epoch))
 
 
 def epochs_with_a_teacher(usual_epochs: float, repeats: int) -> float:
     """Enough that the labelled examples are read six times, or as often as without one if that is less."""
     for_labelled = min(usual_epochs, _ENOUGH_READINGS) / repeats if repeats else 0
-    return max(min(usual_epochs, _LEAST_EPOCHS_WITH_A_TEACHER), for_labelled)
+    return max(min(usual_epochs, _MIN_EPOCHS_WITH_A_TEACHER), for_labelled)
 
 
 def history_of(state: TrainerState, name: str) -> list[tuple[int, float]]:
@@ -91,15 +94,15 @@ class Schedule(TrainerCallback):
         metric, scores = self._criterion.metric, kwargs["metrics"]
         step, score = state.global_step, shown_score(metric, self._criterion.score_in(scores))
         if not step:
-            say(f"Before training: validation {metric} {score}")
+            logger.info(f"Before training: validation {metric} {score}")
             return
         best = self._criterion.ranked_steps(state, trained_only=True)[0]
         state.best_global_step = best  # which Trainer then keeps, when it deletes old checkpoints
         loss = history_of(state, "loss")[-1][1]
-        say(f"Step {step:,} of {state.max_steps:,}: loss {loss:.3f}, validation {metric} {score}")
+        logger.info(f"Step {step:,} of {state.max_steps:,}: loss {loss:.3f}, validation {metric} {score}")
         if self._criterion.is_out_of_patience(state, self._patience) and step < state.max_steps:
             control.should_training_stop = True
-            say(f"Stopping early: the last {self._patience} scores were below that of step {best:,}.")
+            logger.info(f"Stopping early: the last {self._patience} scores were below that of step {best:,}.")
 
     def on_train_end(self, args: Any, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         self._bar.close()

@@ -1,5 +1,6 @@
 """The model that a run starts from: a trained head to go on with, or a biLM on which a new one is built."""
 
+import logging
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -9,8 +10,8 @@ from typing import Any
 from transformers import set_seed
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in
-from ..files.gitignore import write_gitignore
+from ..files.run_files import write_gitignore
+from ..files.run_folder import checkpoints_in
 from ..files.writing import open_output
 from ..formats.labels import canonical_label
 from ..loading.classes import rebuilt, with_splitter
@@ -22,12 +23,13 @@ from ..model.elmo_bundled import BUNDLED_NAMES
 from ..model.modeling_elmo_bilm import ElmoModel
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.modeling_elmo_tagging import ElmoForTokenClassification
-from ..progress import say
 from ..text.sentences import are_characters
 from ..text.tag_schemes import is_iob2, marks_entities, types_of
 from .checkpoints import check_continues, checkpoint_to_resume, has_same_architecture
 from .settings import HEAD_SETTINGS, Settings
 from .word_vectors import AUTO, ENGLISH, add_word_vectors, is_english, size_of_vectors
+
+logger = logging.getLogger(__name__)
 
 # What a biLM's config may have kept from a head that it was under.
 _OF_A_HEAD = [
@@ -43,8 +45,8 @@ _OF_A_HEAD = [
     "target_mean",
     "target_deviation",
 ]
-_MOST_CRF_TAGS = 500
-_SENTENCES_TO_JUDGE = 200
+_MAX_CRF_TAGS = 500
+_SAMPLE_SENTENCES = 200
 
 
 class StartingModel:
@@ -103,8 +105,10 @@ class StartingModel:
     def notice_characters(self, sentences: Iterable[Sequence[str]]) -> None:
         """A model that learns from Chinese or Japanese a character at a time must get raw text in that form too."""
         is_open = self._settings.model.splitter is None and self.tokenizer.splitter != "characters"
-        if is_open and are_characters(word for words in islice(sentences, _SENTENCES_TO_JUDGE) for word in words):
-            say("The words are single characters, so the model will split raw text into characters (see --splitter).")
+        if is_open and are_characters(word for words in islice(sentences, _SAMPLE_SENTENCES) for word in words):
+            logger.info(
+                "The words are single characters, so the model will split raw text into characters (see --splitter)."
+            )
             self._use_splitter("characters")
 
     def build(self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None, changes: dict[str, Any]) -> Any:
@@ -166,7 +170,7 @@ class StartingModel:
             return name
         if "word_vector_size" in self._settings.head or not is_english(sentences, self.tokenizer):
             return None
-        say("The text is English, so the head also gets the bundled word vectors (see --word-vectors).")
+        logger.info("The text is English, so the head also gets the bundled word vectors (see --word-vectors).")
         return ENGLISH
 
     def _input_files(self) -> list[Path]:
@@ -202,7 +206,7 @@ def _recall_default_bilm(settings: Settings, resumed: ElmoConfig) -> None:
 
 
 def _check_crf_size(config: ElmoConfig, tags: list[str]) -> None:
-    if config.use_crf and len(tags) > _MOST_CRF_TAGS:
+    if config.use_crf and len(tags) > _MAX_CRF_TAGS:
         raise ElmoError(
             f"The training examples have {len(tags):,} distinct tags, and a CRF's memory grows with the square of "
             "that. Check that --label-column names the tags or, if it does, add --use_crf false."

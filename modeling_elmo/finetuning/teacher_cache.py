@@ -5,6 +5,7 @@ what an earlier or an interrupted one has done, and never finds what is out of d
 """
 
 import hashlib
+import logging
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -12,11 +13,12 @@ from pathlib import Path
 import numpy as np
 from accelerate import PartialState
 
-from ..files.cache import cache_folder
-from ..files.writing import write_whole
-from ..progress import progress_bar, say
+from ..files.writing import atomic_write, cache_folder
+from ..progress import progress_bar
 from ..text.batching import by_budget
 from .teachers import Teacher, Texts
+
+logger = logging.getLogger(__name__)
 
 _CHUNK_WORDS = 8192  # what an interruption can cost: half a minute of BERT on a slow core
 
@@ -28,7 +30,9 @@ def cached_logits(teacher: Teacher, files: Sequence[Sequence[Texts]]) -> list[np
     with cache_folder(f"teacher-{teacher.digest[:16]}") as folder:
         paths = [folder / f"{digest_of(chunk)[:32]}.npy" for chunk in chunks]
         cached = sum(len(chunk) for chunk, path in zip(chunks, paths, strict=True) if path.exists())
-        say(f"The teacher has labelled {cached:,} of {sum(map(len, chunks)):,} texts before. Its cache is {folder}.")
+        logger.info(
+            f"The teacher has labelled {cached:,} of {sum(map(len, chunks)):,} texts before. Its cache is {folder}."
+        )
 
         own = list(zip(chunks, paths, strict=True))[state.process_index :: state.num_processes]
         missing = [(chunk, path) for chunk, path in own if not path.exists()]
@@ -52,8 +56,8 @@ def _rough_words(texts: Texts) -> int:
 
 def _label(teacher: Teacher, chunk: list[Texts], path: Path) -> np.ndarray:
     logits = np.concatenate(teacher.logits(chunk))
-    with write_whole(path) as draft:
-        np.save(draft, logits)
+    with atomic_write(path) as tmp_path:
+        np.save(tmp_path, logits)
     return logits
 
 

@@ -2,19 +2,22 @@
 
 import math
 import shutil
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import nn
-from transformers import Trainer
+from torch.utils.data import DataLoader, Dataset, Sampler
+from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 from transformers.trainer_pt_utils import LengthGroupedSampler
+from transformers.trainer_utils import TrainOutput
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in, keeping_users_files
-from ..files.gitignore import write_gitignore
-from ..loading.folders import saving_weights, write_folder
+from ..files.run_files import write_gitignore
+from ..files.run_folder import checkpoints_in, remove_checkpoints
+from ..loading.folders import naming_write_errors, quiet_transformers, write_folder
 from ..loading.pairing import check_tokenizer
 from ..model.elmo_layer_cache import LayerCache
 from ..model.elmo_parallel import LossShares
@@ -27,8 +30,8 @@ _ADADELTA_DECAY = 0.95  # as in the two of the paper's models that use it
 
 # Adam's steps are bounded, so with too high a rate the loss may stay finite. A sound run is never this far above
 # where it began, step after step.
-_MOST_TIMES_THE_FIRST_LOSS = 100
-_MOST_STEPS_ABOVE = 10
+_MAX_TIMES_THE_FIRST_LOSS = 100
+_MAX_STEPS_ABOVE = 10
 
 
 class ElmoTrainer(Trainer):
@@ -75,6 +78,7 @@ class ElmoTrainer(Trainer):
         if layer_cache_bytes is None:
             layer_cache_bytes = int(getattr(args, "layer_cache_gigabytes", 2) * _GIGABYTE)
         self.layer_cache = LayerCache(layer_cache_bytes) if layer_cache_bytes else None
+        self.latest_checkpoint: Path | None = None
         self._loss_watch = _LossWatch()
 
     def training_step(self, *args: Any, **kwargs: Any) -> torch.Tensor:
@@ -110,16 +114,36 @@ class ElmoTrainer(Trainer):
                     optimizer.add_param_group(group | {"params": moved, "lr": model.config.bilm_learning_rate})
         return optimizer
 
-    def _save(self, output_dir: str | None = None, state_dict: Any = None) -> None:
-        """Whole or not at all, so that a failed save leaves an earlier model as it was."""
-        model: Any = self.model
-        check_finite(model)
-        token, self.args.hub_token = self.args.hub_token, None  # the arguments are pickled beside the weights
+    def train(self, *args: Any, **kwargs: Any) -> TrainOutput:
+        """As Trainer's. But an unfinished checkpoint is removed, and an old one's removal spares the user's files."""
+        limit = self.args.save_total_limit
+        rotation = _CheckpointRotation(limit, self)
+        self.args.save_total_limit = None
+        self.callback_handler.callbacks.insert(0, rotation)  # before any callback that stops the run
         try:
-            with write_folder(output_dir or str(self.args.output_dir)) as draft, saving_weights():
-                super()._save(str(draft), state_dict)
+            with naming_write_errors():
+                return super().train(*args, **kwargs)
+        except BaseException:
+            if self.args.should_save and self.latest_checkpoint and not is_finished(self.latest_checkpoint):
+                shutil.rmtree(self.latest_checkpoint, ignore_errors=True)
+            raise
         finally:
-            self.args.hub_token = token
+            self.remove_callback(rotation)
+            self.args.save_total_limit = limit
+
+    def save_model(self, output_dir: str | None = None, _internal_call: bool = False) -> None:
+        """Atomically, so that a failed save leaves an earlier model as it was."""
+        folder = Path(output_dir or str(self.args.output_dir))
+        if _internal_call and folder.name == f"checkpoint-{self.state.global_step}":
+            self.latest_checkpoint = folder
+            folder.mkdir(parents=True, exist_ok=True)  # first, since every process adds a file to it
+        check_finite(cast("nn.Module", self.model))
+        writing = write_folder(folder) if self.args.should_save else nullcontext(folder)
+        # The arguments are pickled beside the weights.
+        with _changed(self.args, "hub_token", None), writing as tmp_path, naming_write_errors(), quiet_transformers():
+            super().save_model(str(tmp_path), _internal_call=True)
+        if self.args.push_to_hub and not _internal_call:
+            self.push_to_hub(commit_message="Model save", revision=self.args.hub_revision)
 
     def init_hf_repo(self, *args: Any, **kwargs: Any) -> None:
         """`push_to_hub` uploads the output folder, with all that is in it."""
@@ -127,32 +151,54 @@ class ElmoTrainer(Trainer):
         if self.args.should_save:
             write_gitignore(Path(str(self.args.output_dir)))
 
-    def _save_checkpoint(self, model: torch.nn.Module, trial: Any) -> None:
-        """Trainer fills the folder in place, and ends with its state. A folder that didn't get so far is removed."""
-        folder = Path(self._get_output_dir(trial), f"checkpoint-{self.state.global_step}")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)  # first, since every process adds a file to it
-            with saving_weights(), self._keeping_users_files(folder.parent):
-                super()._save_checkpoint(model, trial)
-        except BaseException:
-            if self.args.should_save and not is_finished(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-            raise
-        self.accelerator.wait_for_everyone()
+    def get_eval_dataloader(self, *args: Any, **kwargs: Any) -> DataLoader:
+        """In order, even where training groups by length: metrics match predictions to examples by their place."""
+        with _changed(self.args, "train_sampling_strategy", "random"):
+            return super().get_eval_dataloader(*args, **kwargs)
 
-    def _keeping_users_files(self, folder: Path) -> AbstractContextManager[None]:
-        """Trainer deletes old checkpoints when it saves one."""
-        return keeping_users_files(checkpoints_in(folder) if self.args.should_save else [])
+    def get_test_dataloader(self, test_dataset: Dataset) -> DataLoader:
+        with _changed(self.args, "train_sampling_strategy", "random"):
+            return super().get_test_dataloader(test_dataset)
 
-    def _get_train_sampler(self, *args: Any, **kwargs: Any) -> Any:
-        sampler = super()._get_train_sampler(*args, **kwargs)
+    def _get_train_sampler(self, train_dataset: Dataset | None = None) -> Sampler | None:
+        """Trainer has no public hook for the sampler, short of building the whole data loader."""
+        sampler = super()._get_train_sampler(train_dataset)
         if self.args.world_size > 1 and isinstance(sampler, LengthGroupedSampler):
             return SharedLengthGroups(sampler.batch_size * self.args.world_size, sampler.lengths, self.args.seed)
         return sampler
 
-    def _get_eval_sampler(self, eval_dataset: Any) -> Any:
-        """In order, even where training groups by length: metrics match predictions to examples by their place."""
-        return torch.utils.data.SequentialSampler(eval_dataset) if hasattr(eval_dataset, "__len__") else None
+
+@contextmanager
+def _changed(args: TrainingArguments, name: str, value: object) -> Iterator[None]:
+    before = getattr(args, name)
+    setattr(args, name, value)
+    try:
+        yield
+    finally:
+        setattr(args, name, before)
+
+
+class _CheckpointRotation(TrainerCallback):
+    """`save_total_limit`, as Trainer has it: the best checkpoint and the latest one always stay."""
+
+    def __init__(self, limit: int | None, trainer: ElmoTrainer) -> None:
+        self._limit = limit
+        self._trainer = trainer
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
+        self._trainer.accelerator.wait_for_everyone()
+        latest = self._trainer.latest_checkpoint
+        if not (args.should_save and latest and self._limit and self._limit > 0):
+            return
+        checkpoints = checkpoints_in(latest.parent)
+        kept = (latest.name, Path(state.best_model_checkpoint or "").name)
+        removable = [checkpoint for checkpoint in checkpoints if checkpoint.name not in kept]
+        remove_checkpoints(removable[: max(0, len(checkpoints) - self._limit)])
+
+    def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
+        if args.should_save and self._limit == 1 and state.best_model_checkpoint:
+            best = Path(state.best_model_checkpoint)
+            remove_checkpoints(checkpoint for checkpoint in checkpoints_in(best.parent) if checkpoint != best)
 
 
 def _mean_over_processes(value: float) -> float:
@@ -191,9 +237,9 @@ class _LossWatch:
             raise _diverged(f"the loss is {loss} at step {step}")
         if self._first is None:
             self._first = loss
-        is_above = loss > _MOST_TIMES_THE_FIRST_LOSS * max(1.0, self._first)
+        is_above = loss > _MAX_TIMES_THE_FIRST_LOSS * max(1.0, self._first)
         self._steps_above = self._steps_above + 1 if is_above else 0
-        if self._steps_above >= max(1, min(_MOST_STEPS_ABOVE, total_steps // 2)):
+        if self._steps_above >= max(1, min(_MAX_STEPS_ABOVE, total_steps // 2)):
             raise _diverged(f"the loss has risen from {self._first:.3g} to {loss:.3g} by step {step}")
 
 

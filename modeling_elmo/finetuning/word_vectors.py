@@ -18,10 +18,10 @@ from ..model.tokenization_elmo import ElmoTokenizer
 
 ENGLISH, AUTO = "en", "auto"  # in place of a file: the bundled table; and that table if the text is English
 
-_LEAST_ENGLISH_SHARE = 0.9
+_MIN_ENGLISH_SHARE = 0.9
 _WORDS_AT_ONCE = 4096
-_LEAST_DEVIATION = 1e-4  # so that a dimension that never varies stays near zero
-_LEAST_HASHED_VECTORS = 64
+_MIN_DEVIATION = 1e-4  # so that a dimension that never varies stays near zero
+_MIN_HASHED_VECTORS = 64
 
 
 def add_word_vectors(
@@ -68,7 +68,7 @@ def add_word_vectors(
     config.task_vocab_size, config.num_word_keys = 0, len(keys)
     config.num_word_vectors = len(pretrained["table"]) if "table" in pretrained else 1
     config.num_word_codes = len(pretrained.get("codebooks", ()))
-    config.num_hashed_vectors = max(int((~_have_keys(frequent, keys, tokenizer)).sum()), _LEAST_HASHED_VECTORS)
+    config.num_hashed_vectors = max(int((~_have_keys(frequent, keys, tokenizer)).sum()), _MIN_HASHED_VECTORS)
     vectors = WordVectors(config)
     vectors.reset_parameters()
     vectors.load_state_dict(pretrained, strict=False)
@@ -95,7 +95,7 @@ def is_english(sentences: Iterable[Sequence[str]], tokenizer: ElmoTokenizer) -> 
     if not (counts and _can_read_english_table(tokenizer)):
         return False
     are_known = _have_keys(list(counts), english_table()["word_keys"], tokenizer)
-    return bool(np.average(are_known, weights=list(counts.values())) >= _LEAST_ENGLISH_SHARE)
+    return bool(np.average(are_known, weights=list(counts.values())) >= _MIN_ENGLISH_SHARE)
 
 
 def keys_and_rows(words: list[str], tokenizer: ElmoTokenizer) -> tuple[Tensor, Tensor]:
@@ -124,7 +124,7 @@ def _can_read_english_table(tokenizer: ElmoTokenizer) -> bool:
 def _table_of(given: dict[str, np.ndarray], tokenizer: ElmoTokenizer, standardize: bool) -> dict[str, Tensor]:
     (keys, rows), table = keys_and_rows(list(given), tokenizer), np.stack(list(given.values()))
     if standardize:
-        table = (table - table.mean(0)) / table.std(0).clip(min=_LEAST_DEVIATION)
+        table = (table - table.mean(0)) / table.std(0).clip(min=_MIN_DEVIATION)
     return {"table": torch.from_numpy(table), "word_keys": keys, "rows": rows}
 
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import read_lines, read_raw_lines
+from ..files.reading import files_matching, read_lines, read_raw_lines
 from .records import LabelledFile, TaggedSentence, TextRecord
 from .source import Format, Source
 from .spans import Span, SpannedText, spanned_file

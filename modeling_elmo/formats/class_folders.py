@@ -1,16 +1,17 @@
 """A folder for each class, with a file for each text, as IMDB and 20 Newsgroups come."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import NotTextError, read_lines
-from ..progress import say
+from ..files.reading import NotTextError, files_matching, read_lines
 from .json_records import write_json_lines
 from .source import Source
 from .table import Choice, Records, Table, table_of_records
 from .tabular import TableFormat
+
+logger = logging.getLogger(__name__)
 
 _SPLITS = {"train", "training", "test", "dev", "valid", "validation", "val"}
 _UNLABELLED = "unsup"  # IMDB's
@@ -37,7 +38,7 @@ class ClassFolders(TableFormat):
             try:
                 text = "\n".join(read_lines(path, self.options.encoding)).strip()
             except NotTextError as error:
-                say(f"{error} It is left out.")
+                logger.info(f"{error} It is left out.")
                 continue
             record = {"id": path.relative_to(root).as_posix(), "text": text}
             yield f"file {number} ({record['id']})", record | {"label": None if label == _UNLABELLED else label}

@@ -1,5 +1,6 @@
 """A word a line: CoNLL's columns, CoNLL-U, and their many relatives."""
 
+import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,21 +11,22 @@ from statistics import fmean
 
 from ..errors import ElmoError
 from ..files.writing import write_lines
-from ..progress import say
 from ..text.tag_schemes import is_span_tag, marks_entities
 from .conll2012 import conll2012_texts, is_conll2012, read_coreference, read_roles
 from .conll_layout import BRACKETED_NAME, CONLLU_ID, CONLLU_NAMES, Layout, choose_layout, is_header, misc_of
 from .conll_lines import DOCUMENT_START, Block, Line, blocks_of, changed_lines, declared_columns, with_cells
-from .delimited import MOST_LINES_ABOVE_HEADER, split_line
+from .delimited import MAX_LINES_ABOVE_HEADER, split_line
 from .records import UNLABELLED, CoreferenceDocument, LabelledFile, RoleSentence, TaggedSentence, TextRecord
 from .skipping import Skipped
 from .source import HEAD_LINES, NEARLY_ALL, Format, Source, as_cell
 from .table import plain_name
 from .tags import RawSentence, looks_like_tags, names_words_and_tags, tagged_file
 
-_LEAST_CONLLU_COLUMNS = 8
+logger = logging.getLogger(__name__)
+
+_MIN_CONLLU_COLUMNS = 8
 _UPOS, _MISC = CONLLU_NAMES.index("UPOS"), CONLLU_NAMES.index("MISC")
-_MOST_DISTINCT_TAGS = 0.6  # as a share of the words
+_MAX_DISTINCT_TAGS = 0.6  # as a share of the words
 
 
 class Conll(Format):
@@ -37,7 +39,7 @@ class Conll(Format):
         lines = source.filled_head
         if declared_columns(lines) or lines[0].startswith((DOCUMENT_START, "#begin document")):
             return True
-        above = lines[: MOST_LINES_ABOVE_HEADER + 1]
+        above = lines[: MAX_LINES_ABOVE_HEADER + 1]
         if any(names_words_and_tags(split_line(line, separator)) for line in above for separator in ",;"):
             return False
         blocks = [[line for line in block.lines if not line.may_be_comment] for block in blocks_of(source.head)]
@@ -64,7 +66,7 @@ class Conll(Format):
         name, columns = self.source.name, self.options.columns
         file = ColumnFile(self.source.lines(), name, columns.text, columns.label)
         if file.layout.word and not file.layout.is_conllu and columns.text is None:
-            say(f"{name}: read as {file.layout}")
+            logger.info(f"{name}: read as {file.layout}")
         return tagged_file(self.source, file.sentences, str(file.layout), file.suffix, file.write)
 
     def roles(self) -> LabelledFile[RoleSentence]:
@@ -97,7 +99,7 @@ class Conll(Format):
 def _has_word_numbers(blocks: list[list[Line]]) -> bool:
     """CoNLL-U, or CoNLL-2012's columns."""
     lines = [line for block in blocks for line in block]
-    is_wide = all(line.text.count("\t") + 1 >= _LEAST_CONLLU_COLUMNS for line in lines)
+    is_wide = all(line.text.count("\t") + 1 >= _MIN_CONLLU_COLUMNS for line in lines)
     is_conllu = is_wide and all(CONLLU_ID.fullmatch(line.cells[0]) for line in lines)
     return is_conllu or is_conll2012([line.text for line in lines])
 
@@ -116,7 +118,7 @@ def _has_tags(blocks: list[list[Line]]) -> bool:
         return False
     if names_words_and_tags(lines[0].cells):  # with tabs, that may be a table's header
         return not has_tabs or (has_sentences and (has_tags or plain_name(lines[0].cells[0]) != "text"))
-    ends_in_labels = len(set(last)) <= _MOST_DISTINCT_TAGS * len(last) or "".join(last).isupper()
+    ends_in_labels = len(set(last)) <= _MAX_DISTINCT_TAGS * len(last) or "".join(last).isupper()
     return has_tags or (has_sentences and (has_tabs or ends_in_labels))
 
 

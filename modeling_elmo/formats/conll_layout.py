@@ -18,7 +18,7 @@ BRACKETED_NAME = re.compile(r"\(([A-Z_]+)(\*|\))|\*\)?")  # OntoNotes: (PERSON* 
 
 _ONTONOTES_NUMBER, _ONTONOTES_NAMES = 2, 10
 _NEARLY_ALL = 0.95
-_MOST_NESTED_SHARE = 1 / 3  # of the words in outer entities; GermEval's inner ones have a twentieth
+_MAX_NESTED_SHARE = 1 / 3  # of the words in outer entities; GermEval's inner ones have a twentieth
 
 
 class Layout(NamedTuple):
@@ -203,5 +203,5 @@ def _is_nested(columns: list[list[str]], place: int) -> bool:
     outer, inner = ([cell not in OUTSIDE_NAMES for cell in columns[side]] for side in (place - 1, place))
     types = [{cell[2:5] for cell in columns[side]} for side in (place - 1, place)]  # GermEval has LOC and LOCderiv
     inside = sum(first and second for first, second in zip(outer, inner, strict=True))
-    is_few = sum(inner) <= _MOST_NESTED_SHARE * sum(outer)
+    is_few = sum(inner) <= _MAX_NESTED_SHARE * sum(outer)
     return is_few and inside >= _NEARLY_ALL * sum(inner) and bool((types[0] & types[1]) - {""})

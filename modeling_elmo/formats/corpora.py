@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import STANDARD_STREAM
+from ..files.reading import STANDARD_STREAM, files_matching
 from .detection import NoColumnsError, read_texts
 from .sentence_spans import sentence_spans
 

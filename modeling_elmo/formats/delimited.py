@@ -29,10 +29,10 @@ from .tabular import LABEL_NAMES, PAIR_NAMES, TEXT_NAMES, TableFormat
 from .tags import names_words_and_tags
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons"}
-MOST_LINES_ABOVE_HEADER = 20  # room for a title and some notes
+MAX_LINES_ABOVE_HEADER = 20  # room for a title and some notes
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-_LEAST_REGULAR_SHARE = 0.95  # of lines that look like rows, for each line to be taken for one
+_MIN_REGULAR_SHARE = 0.95  # of lines that look like rows, for each line to be taken for one
 _MISSING_CELLS = ("", "#N/A")  # "NA" and "null" may well be text
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([\t,;])"?')  # Excel's way to name it
 _TEXT_HEADERS = {*TEXT_NAMES, "question", *(plain_name(first) for first, _ in PAIR_NAMES)}
@@ -45,7 +45,7 @@ class Delimited(TableFormat):
     @staticmethod
     def matches(source: Source) -> bool:
         lines = source.filled_head
-        places = range(min(len(lines), MOST_LINES_ABOVE_HEADER + 1))
+        places = range(min(len(lines), MAX_LINES_ABOVE_HEADER + 1))
         has_header = any(_has_header_at(place, lines, separator) for place in places for separator in SEPARATORS)
         return has_header or bool(_DECLARED_SEPARATOR.fullmatch(lines[0])) or Delimited(source).has_scored_pairs()
 
@@ -155,7 +155,7 @@ def _find_header(
     lines: list[str], name: str, choices: Sequence[Choice], known: str
 ) -> tuple[int, str, Choice, list[int]]:
     """The line that has the wanted columns, its separator, the choice that it fits, and their places."""
-    filled = [(number, line) for number, line in enumerate(lines[: MOST_LINES_ABOVE_HEADER + 1]) if line.strip()]
+    filled = [(number, line) for number, line in enumerate(lines[: MAX_LINES_ABOVE_HEADER + 1]) if line.strip()]
     if filled and (declared := _DECLARED_SEPARATOR.fullmatch(filled[0][1])):
         filled, separators = filled[1:], [declared[1]]
     else:
@@ -233,7 +233,7 @@ def _split_rows(
     quoted = list(_quoted_rows(lines, start, separator, ends))
     filled = [line for line in lines[start:] if line.strip()]
     regular = sum(line.count("\t") + 1 in widths for line in filled)
-    if separator != "\t" or regular < _LEAST_REGULAR_SHARE * len(filled):
+    if separator != "\t" or regular < _MIN_REGULAR_SHARE * len(filled):
         return quoted
 
     of_several_lines = [row for row in quoted if re.search("[\r\n]", "".join(row.cells))]

@@ -14,9 +14,8 @@ import h5py
 import numpy as np
 
 from ..errors import ElmoError
-from ..files.hdf5 import add_sentence_index, create_hdf5
 from ..files.reading import STANDARD_STREAM
-from ..files.writing import to_json
+from ..files.writing import create_hdf5, to_json
 from .records import Embedding, TextRecord
 
 FORMAT_VERSION = 1
@@ -39,7 +38,7 @@ def embedding_format(output: str, pooling: str | None) -> str:
 
 
 def write_embeddings(
-    draft: Path | None,
+    tmp_path: Path | None,
     kind: str,
     results: EmbeddedRecords,
     settings: dict[str, str],
@@ -48,13 +47,13 @@ def write_embeddings(
     keeps_text: bool,
     by_id: bool,
 ) -> None:
-    """Without a draft, to standard output. `row_shape` is for NumPy, and `by_id` for HDF5."""
-    if draft is None or kind == "jsonl":
-        _write_jsonl(draft, results, keeps_text)
+    """Without a path, to standard output. `row_shape` is for NumPy, and `by_id` for HDF5."""
+    if tmp_path is None or kind == "jsonl":
+        _write_jsonl(tmp_path, results, keeps_text)
     elif kind == "npy":
-        _write_npy(draft, results, row_shape)
+        _write_npy(tmp_path, results, row_shape)
     else:
-        _write_hdf5(draft, results, settings, keeps_text, by_id)
+        _write_hdf5(tmp_path, results, settings, keeps_text, by_id)
 
 
 def _write_hdf5(path: Path, results: EmbeddedRecords, settings: dict[str, Any], keeps_text: bool, by_id: bool) -> None:
@@ -85,6 +84,11 @@ def _write_hdf5(path: Path, results: EmbeddedRecords, settings: dict[str, Any], 
         if sentence_index:
             index.seek(0)
             add_sentence_index(file, f"{{{index.read()}}}")
+
+
+def add_sentence_index(file: h5py.File, as_json: str) -> None:
+    """AllenNLP's map from each line to its number."""
+    file.create_dataset("sentence_to_index", (1,), dtype=h5py.string_dtype())[0] = as_json
 
 
 def _check_storable(strings: list[str], record: TextRecord) -> None:

@@ -1,15 +1,17 @@
 """Labels as files spell them: numbers in two ways, missing values, and several labels in one cell."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from ..progress import say
+logger = logging.getLogger(__name__)
+
 
 Label = str | tuple[str, ...]
 
-MOST_NUMBERED_CLASSES = 10  # ratings go up to ten; more distinct fractions than that are measurements
+MAX_NUMBERED_CLASSES = 10  # ratings go up to ten; more distinct fractions than that are measurements
 _NO_AGREEMENT = "-"  # SNLI's label where the annotators disagreed
 _WORDS_FOR_MISSING = {"na", "n/a", "nan", "null", "none"}
 _ENTAILMENT_IDS = {"-1", "0", "1", "2"}  # as `datasets` numbers them, with -1 for no label
@@ -28,7 +30,7 @@ def folded_label(label: str) -> str:
 
 def is_continuous(labels: Sequence[str]) -> bool:
     distinct = set(labels)
-    if len(distinct) <= MOST_NUMBERED_CLASSES or not all(map(is_number, distinct)):
+    if len(distinct) <= MAX_NUMBERED_CLASSES or not all(map(is_number, distinct)):
         return False
     return not all(float(label).is_integer() for label in distinct)
 
@@ -49,7 +51,7 @@ def single_labels(values: Sequence[Any], name: str, is_entailment: bool) -> list
     if is_continuous(list(distinct.difference(doubtful))):
         distinct.difference_update(doubtful)
     elif doubtful and doubtful[0].casefold() != "none":  # which is a usual name for a class
-        say(f"{name}: {doubtful[0]!r} is read as a label. If it stands for a missing one, empty those cells.")
+        logger.info(f"{name}: {doubtful[0]!r} is read as a label. If it stands for a missing one, empty those cells.")
     if is_entailment and distinct <= _ENTAILMENT_IDS:
         distinct.discard("-1")
     return [label if label in distinct else None for label in labels]

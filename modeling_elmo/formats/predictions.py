@@ -48,12 +48,12 @@ def prediction_format(output: str, asked: str | None, task: str) -> str:
     return kind
 
 
-def write_predictions(draft: Path | None, kind: str, files: TextFiles, results: Results) -> None:
-    """Without a draft, to standard output."""
-    if draft and kind in ("csv", "tsv", "xlsx", "parquet"):
-        _write_table(draft, kind, files, list(results))
+def write_predictions(tmp_path: Path | None, kind: str, files: TextFiles, results: Results) -> None:
+    """Without a path, to standard output."""
+    if tmp_path and kind in ("csv", "tsv", "xlsx", "parquet"):
+        _write_table(tmp_path, kind, files, list(results))
         return
-    with open_text(draft) if draft else open_output("-") as output:
+    with open_text(tmp_path) if tmp_path else open_output("-") as output:
         if kind in ("json", "array"):
             _write_json(output, results, as_array=kind == "array")
         else:
@@ -108,7 +108,7 @@ def _sentences(record: TextRecord, result: Result) -> list[TaggedSentence]:
     return [TaggedSentence(words, list(islice(tags, len(words)))) for words in text.sentences()]
 
 
-def _write_table(draft: Path, kind: str, files: TextFiles, results: list[tuple[TextRecord, Result]]) -> None:
+def _write_table(tmp_path: Path, kind: str, files: TextFiles, results: list[tuple[TextRecord, Result]]) -> None:
     """The input's own table with added columns, or else a table of its texts."""
     as_added = without_formula if kind in ("csv", "tsv") else lambda value: value
     rows = []
@@ -129,12 +129,12 @@ def _write_table(draft: Path, kind: str, files: TextFiles, results: list[tuple[T
     table = results[0][0].origin.table if results and files.is_single else None
     header = {} if table is None else table.header if table.has_header else None
     if kind == "parquet":
-        write_parquet(draft, rows)
+        write_parquet(tmp_path, rows)
     elif kind == "xlsx":
-        write_workbook(draft, rows, header)
+        write_workbook(tmp_path, rows, header)
     else:
         separator = "\t" if kind == "tsv" else ";" if table and table.separator == ";" else ","
-        with open_text(draft) as output:
+        with open_text(tmp_path) as output:
             output.write(
                 BOM * bool(table and files.current and files.current.source.has_bom)
             )  # by which Excel knows UTF-8

@@ -1,9 +1,12 @@
 """A few faulty records are skipped and counted. Many mean that the file is misread, and are an error."""
 
-from ..errors import ElmoError
-from ..progress import say
+import logging
 
-_MOST_FAULTY_SHARE = 0.05  # real corpora have a stray line in thousands; a wrong separator spoils far more
+from ..errors import ElmoError
+
+logger = logging.getLogger(__name__)
+
+_MAX_FAULTY_SHARE = 0.05  # real corpora have a stray line in thousands; a wrong separator spoils far more
 
 
 class Skipped:
@@ -29,7 +32,7 @@ class Skipped:
     def check(self, total: int) -> None:
         """Raise an error if too many of the records so far are faulty."""
         faulty = self._counts["faulty"]
-        if faulty > _MOST_FAULTY_SHARE * total:
+        if faulty > _MAX_FAULTY_SHARE * total:
             others = f" {faulty:,} of {total:,} {self._unit} cannot be read." if faulty > 1 else ""
             raise ElmoError(f"{self._name}, {self._first['faulty']}.{others}")
 
@@ -44,4 +47,4 @@ class Skipped:
             )
         for kind, problem in self._first.items():
             count = f"{self._counts[kind]:,} of {total:,} {self._unit}"
-            say(f"{self._name}: {self._outcome.format(count=count)}. The first: {problem}.")
+            logger.info(f"{self._name}: {self._outcome.format(count=count)}. The first: {problem}.")

@@ -1,5 +1,6 @@
 """A file that is being read, what its reader was told, and the interface of every format."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
@@ -21,8 +22,9 @@ from ..files.reading import (
     read_raw_lines,
     suffix_of,
 )
-from ..progress import say
 from .records import CoreferenceDocument, Labelled, LabelledFile, Question, RoleSentence, TaggedSentence, TextRecord
+
+logger = logging.getLogger(__name__)
 
 HEAD_LINES = 200  # by which a format is detected
 NEARLY_ALL = 0.9  # the share of them that must fit it
@@ -189,7 +191,7 @@ class Format:
         self._cannot_hold("coreference")
 
     def _say_read_as(self, layout: str) -> None:
-        say(f"{self.source.name}: read as {layout}. For plain lines, add --format lines.")
+        logger.info(f"{self.source.name}: read as {layout}. For plain lines, add --format lines.")
 
     def _cannot_hold(self, what: str) -> NoReturn:
         raise ElmoError(f"{self.source.name} is read as {self.name}, which cannot hold {what}. Check --format.")

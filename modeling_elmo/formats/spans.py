@@ -11,7 +11,7 @@ from ..errors import ElmoError
 from ..files.reading import BOM
 from ..files.writing import to_json, write_lines
 from ..model.elmo_splitting import WordSplitter, as_tasks_read
-from ..text.boundaries import sentence_starts
+from ..text.segmentation import sentence_starts
 from ..text.sentences import is_unspaced
 from ..text.split_text import SplitText
 from ..text.tag_schemes import spans_of

@@ -1,6 +1,7 @@
 """Questions and their answers: SQuAD's JSON, and the flat form that `datasets` gives it."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -9,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ElmoError
-from ..progress import say
 from .labels import canonical_label
 from .records import LabelledFile, Question
 from .skipping import Skipped
 from .source import Source
 
-_MOST_CHARACTERS_OUT = 10  # offsets drift by the spaces and line ends that an editor has added or dropped
+logger = logging.getLogger(__name__)
+
+_MAX_CHARACTERS_OUT = 10  # offsets drift by the spaces and line ends that an editor has added or dropped
 
 
 def read_squad(entries: list[Any], source: Source) -> LabelledFile[Question]:
@@ -82,7 +84,7 @@ def _with_answers(items: list[tuple[int, dict[str, Any]]], name: str) -> dict[in
             text, start = answers[0]
             misplaced.missing(
                 f"the answer {text!r:.40} to {question.question!r:.60} is not at character {start} of its context. "
-                "Mend its answer_start"
+                "Fix its answer_start"
             )
         else:
             unanswered.missing(f"{question.question!r:.60} has no answer")
@@ -90,7 +92,9 @@ def _with_answers(items: list[tuple[int, dict[str, Any]]], name: str) -> dict[in
     if kept:
         unanswered.report(len(items))
     if mended:
-        say(f"{name}: mended the answers of {mended:,} of {len(items):,} questions, whose offsets were slightly out.")
+        logger.info(
+            f"{name}: mended the answers of {mended:,} of {len(items):,} questions, whose offsets were slightly out."
+        )
     return kept
 
 
@@ -120,7 +124,7 @@ def _question(article: int, item: dict[str, Any]) -> tuple[Question, bool]:
 
     answers, was_mended = [], False
     for text, start in given:
-        near = range(max(0, start - _MOST_CHARACTERS_OUT), start + _MOST_CHARACTERS_OUT + 1) if start >= 0 else ()
+        near = range(max(0, start - _MAX_CHARACTERS_OUT), start + _MAX_CHARACTERS_OUT + 1) if start >= 0 else ()
         if text.strip() and (found := [(abs(i - start), i) for i in near if context.startswith(text, i)]):
             distance, first = min(found)
             answers.append((first, first + len(text)))

@@ -1,5 +1,6 @@
 """The texts and labels of any table: delimited, JSON or Parquet."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,7 +10,6 @@ from statistics import fmean
 from typing import Any
 
 from ..errors import ElmoError
-from ..progress import say
 from .labels import Label, indicator_labels, is_number, label_sets, single_labels
 from .records import Labelled, LabelledFile, Origin, TaggedSentence, TextRecord
 from .skipping import Skipped
@@ -18,6 +18,8 @@ from .span_tables import read_span_table, span_column, why_left_out
 from .table import Choice, Column, MissingColumnsError, Row, Table, is_missing, plain_name, without_formula
 from .tagged_tables import TaggedTable, as_words, tag_choices, unit_of
 from .tags import tagged_file
+
+logger = logging.getLogger(__name__)
 
 TEXT_NAMES = ("text", "sentence", "review", "content", "tweet", "comment", "comment_text", "message", "body")
 PAIR_NAMES = (
@@ -204,7 +206,7 @@ def _records(
 ) -> Iterator[TextRecord]:
     """A row that cannot be read gives an empty text, so that record i is always row i."""
     if table.suffix != ".jsonl" or plain_name(table.columns[0]) != "text":
-        say(f"{name}: read as {table.description}, with the text in {' and '.join(table.columns)}")
+        logger.info(f"{name}: read as {table.description}, with the text in {' and '.join(table.columns)}")
     skipped, count = Skipped(name, outcome="{count} have no text; their results are empty"), 0
     for count, row in enumerate(table.rows, 1):
         texts = list(map(as_text, row.values))
@@ -296,4 +298,4 @@ def _check_texts(examples: list[Labelled], name: str) -> None:
     if empty == len(examples):
         raise ElmoError(f"Every row of {name} has an empty text. Is it the right column?")
     if empty:
-        say(f"{name}: {empty:,} of {len(examples):,} rows have an empty text")
+        logger.info(f"{name}: {empty:,} of {len(examples):,} rows have an empty text")

@@ -1,5 +1,6 @@
 """Tagged sentences from any format: what looks like tags, and the checks that catch a column taken for another."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -7,12 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import ElmoError
-from ..progress import say
 from ..text.tag_schemes import from_iob2, is_span_scheme, is_span_tag, prefixes_of, to_iob2
 from .labels import folded_label, is_number
 from .records import UNLABELLED, LabelledFile, TaggedSentence
 from .source import NEARLY_ALL, Source
 from .table import plain_name
+
+logger = logging.getLogger(__name__)
 
 WORD_NAMES = ("tokens", "words", "token", "word", "form", "text", "sentence")
 TAG_NAMES = ("ner_tags", "tags", "labels", "ner", "ne", "namedentity", "tag", "label", "upos", "pos_tags", "pos")
@@ -26,8 +28,8 @@ _PARTS_OF_SPEECH = {
 _TYPED_TAG = re.compile(r"[BIES]-[^\W\d_]{2,}")
 OUTSIDE_NAMES = {"O", "OTHER", "-", "_"}
 _TWO_TAGS = re.compile(r"[BIESLU]-.*[,;|+#/ ][BIESLU]-.+|O[,;|+#/ ]+[BIESLU]-.+|[BIESLU]-.*[,;|+#/ ]O")
-_LEAST_OUTSIDE_SHARE = 0.25  # of the words, which are in no entity
-_MOST_TAGS_UNJUDGED = 20  # a short file may well have as many parts of speech as words
+_MIN_OUTSIDE_SHARE = 0.25  # of the words, which are in no entity
+_MAX_TAGS_UNJUDGED = 20  # a short file may well have as many parts of speech as words
 _LONG_SENTENCE = 2000  # words
 
 
@@ -52,7 +54,7 @@ def looks_like_tags(column: Sequence[str]) -> bool:
     outside, types = len(column) - len(others), [cell.partition("-")[2] for cell in others if "-" in cell]
     if types and all(map(is_span_tag, others)):
         return bool(outside) or len(set(types)) < len(types) or any(map(_TYPED_TAG.match, others))
-    if outside >= max(1, _LEAST_OUTSIDE_SHARE * len(column)):
+    if outside >= max(1, _MIN_OUTSIDE_SHARE * len(column)):
         return outside > 1 or all(map(str.isupper, others))
     lettered = [cell for cell in column if any(map(str.isalnum, cell))]
     return bool(lettered) and sum(cell in _PARTS_OF_SPEECH for cell in lettered) >= NEARLY_ALL * len(lettered)
@@ -132,14 +134,22 @@ def _warn_of_misreading(name: str, sentences: list[RawSentence], strip_prefix: s
     words = [word for sentence in sentences for word in sentence.words]
     tags = Counter(tag for sentence in sentences for tag in sentence.tags)
     if len(words) > 1 and sum(map(is_number, words)) >= NEARLY_ALL * len(words):
-        say(f"{name}: the words are nearly all numbers. If they are in another column, name it with --text-column.")
-    if len(tags) > max(len(set(words)) / 2, _MOST_TAGS_UNJUDGED):
-        say(f"{name}: the tags are nearly all different. If they are in another column, name it with --label-column.")
+        logger.info(
+            f"{name}: the words are nearly all numbers. If they are in another column, name it with --text-column."
+        )
+    if len(tags) > max(len(set(words)) / 2, _MAX_TAGS_UNJUDGED):
+        logger.info(
+            f"{name}: the tags are nearly all different. If they are in another column, name it with --label-column."
+        )
     if tags and all(map(str.isdecimal, tags)):
-        say(f"{name}: the tags are numbers, which mark no entities. For entity F1, write them as names, like B-PER.")
+        logger.info(
+            f"{name}: the tags are numbers, which mark no entities. For entity F1, write them as names, like B-PER."
+        )
     if (longest := max(len(sentence.words) for sentence in sentences)) > _LONG_SENTENCE:
-        say(f"{name}: a sentence has {longest:,} words. Are the blank lines between sentences missing?")
+        logger.info(f"{name}: a sentence has {longest:,} words. Are the blank lines between sentences missing?")
     language, colon, _ = words[0].partition(":")
     is_a_prefix = colon and language.isalpha() and len(words) > 1 and all(w.startswith(language + colon) for w in words)
     if is_a_prefix and not strip_prefix:
-        say(f"{name}: all the words begin with {language}: and are read so. --strip-prefix {language}: takes it off.")
+        logger.info(
+            f"{name}: all the words begin with {language}: and are read so. --strip-prefix {language}: takes it off."
+        )

@@ -1,18 +1,19 @@
 """The input of a command that reads text: a file, or several, a folder or a pattern."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import STANDARD_STREAM, NotTextError
-from ..progress import say
+from ..files.reading import STANDARD_STREAM, NotTextError, files_matching
 from .brat import Brat
 from .detection import open_file
 from .lines import Document, Lines
 from .records import TextRecord
 from .saved_datasets import SavedDataset
 from .source import Format, ReadingOptions, Source
+
+logger = logging.getLogger(__name__)
 
 
 class TextFiles:
@@ -66,7 +67,7 @@ class TextFiles:
             except NotTextError as error:
                 if path in self._named:
                     raise
-                say(f"{error} It is left out.")
+                logger.info(f"{error} It is left out.")
             else:
                 yield name, self.current
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import ElmoError
-from ..progress import say
 from .delimited import table_of_lines
 from .source import WORKBOOK_SUFFIXES
 from .table import Choice, Row, Table, as_scalar, is_missing
 from .tabular import TableFormat
 
-_MOST_CELL_CHARACTERS = 32767
+logger = logging.getLogger(__name__)
+
+_MAX_CELL_CHARACTERS = 32767
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MAX_EXACT_INTEGER = 10**15 - 1  # a spreadsheet keeps fifteen digits
 _FIRST_YEAR = 1900
@@ -64,7 +66,7 @@ class Workbook(TableFormat):
         if not filled:
             raise ElmoError(f"{self.source.name} is empty.")
         if len(filled) > 1:
-            say(f"{self.source.name}: only the sheet {filled[0]!r} is read, of its {len(filled)}.")
+            logger.info(f"{self.source.name}: only the sheet {filled[0]!r} is read, of its {len(filled)}.")
         return Sheet(filled[0], [list(map(whole_as_integer, row)) for row in rows])
 
     @cached_property
@@ -111,7 +113,7 @@ def set_cell(cell: Any, value: Any) -> None:
         cell.value = None if is_missing(value) else value
         return
     value = value.isoformat() if isinstance(value, date | time) else str(value)
-    if len(value) > _MOST_CELL_CHARACTERS:
-        raise ElmoError(f"A workbook's cell holds {_MOST_CELL_CHARACTERS:,} characters, and one has more. Write .csv.")
+    if len(value) > _MAX_CELL_CHARACTERS:
+        raise ElmoError(f"A workbook's cell holds {_MAX_CELL_CHARACTERS:,} characters, and one has more. Write .csv.")
     cell.value = _NOT_IN_XML.sub("\ufffd", value) or None
     cell.data_type = "s" if value else "n"

@@ -98,12 +98,14 @@ class BasePredictor(ABC):
         groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
         return (result for group in groups for result in self._predict(backend, group, threshold))
 
-    def _predict(self, backend: Any, inputs: list[list[SplitText]], threshold: float | None) -> Iterator[Result]:
+    def _predict(
+        self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None
+    ) -> Iterator[Result]:
         if backend.task == "ner":
             return _tag_texts(backend, [text for (text,) in inputs], threshold)
         temperature = 1 if backend.problem_type == REGRESSION else backend.temperature
         return (
-            classification_result(logits / temperature, backend.labels, backend.problem_type, threshold)
+            classification_result(logits / temperature, backend.labels, str(backend.problem_type), threshold)
             for logits in backend.classify([[text.words for text in texts] for texts in inputs])
         )
 

@@ -85,7 +85,7 @@ class Embedder(BaseEmbedder):
         """An `EngineBilm` or a `TorchBilm`."""
         self._bilm, self.config = bilm, bilm.config
         self._layer_count, self._learned_mixes = bilm.config.num_hidden_layers + 1, bilm.config.learned_mixes
-        self._cache = WordCache(bilm.encode, bilm.config.projection_size)
+        self._cache = WordCache(bilm.config.projection_size)
         self.splitter = WordSplitter(bilm.tokenizer.splitter)
 
     @property
@@ -109,7 +109,7 @@ class Embedder(BaseEmbedder):
 
         def embed(batch: list[list[str]]) -> list[np.ndarray]:
             lengths = np.array(list(map(len, batch)))
-            mixed, _ = self._bilm.read(*self._cache.look_up(batch), lengths, weights)
+            mixed, _ = self._bilm.read(*self._cache.look_up(batch, self._bilm.encode), lengths, weights)
             ranges = pairwise([0, *lengths.cumsum().tolist()])
             return [pool(mixed[..., start:stop, :], pooling) for start, stop in ranges]
 
@@ -129,7 +129,7 @@ class Embedder(BaseEmbedder):
         for start in range(0, total, _CHUNK_WORDS):
             stop = min(total, start + _CHUNK_WORDS)
             ahead, behind = slice(start, stop), slice(total - stop, total - start)
-            distinct, index = self._cache.look_up([words[ahead], words[behind]])
+            distinct, index = self._cache.look_up([words[ahead], words[behind]], self._bilm.encode)
             mixed, state = self._bilm.read(distinct, index.reshape(2, -1), np.array([stop - start]), weights, state)
             if pooling is None:
                 vectors[..., ahead, :half], vectors[..., behind, half:] = mixed[..., :half], mixed[..., half:]

@@ -34,7 +34,7 @@ class EngineHead:
         self._characters = tokenizer.character_encoder
         kind: Any = EngineTagger if task == "ner" else EnginePooling
         self._head = kind(config, tokenizer, weights, precision)
-        self._cache = WordCache(self._head.block.encode, self._head.block.word_size)
+        self._cache = WordCache(self._head.block.word_size)
         self.text_counts = (1,) if task == "ner" else text_counts_of(config)
         self.problem_type = None if task == "ner" else problem_type_of(config)
         self.span_scorer = None
@@ -44,7 +44,7 @@ class EngineHead:
     def tag(self, sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
         def tag(batch: list[list[str]]) -> list[tuple[np.ndarray, np.ndarray]]:
             lengths = np.array(list(map(len, batch)), np.int64)
-            tag_ids, emissions = self._head(*self._cache.look_up(batch), lengths)
+            tag_ids, emissions = self._head(*self._cache.look_up(batch, self._head.block.encode), lengths)
             check_numbers(np.isnan(emissions).any())
             ranges = pairwise([0, *lengths.cumsum().tolist()])
             return [(tag_ids[start:stop], emissions[start:stop]) for start, stop in ranges]
@@ -58,7 +58,9 @@ class EngineHead:
             texts = list(chain.from_iterable(batch))
             self._characters.warn_if_many_are_cut(list(chain.from_iterable(texts)))
             lengths = np.array(list(map(len, texts)), np.int64)
-            logits = self._head(*self._cache.look_up(texts), lengths, [sum(map(len, item)) for item in batch])
+            logits = self._head(
+                *self._cache.look_up(texts, self._head.block.encode), lengths, [sum(map(len, item)) for item in batch]
+            )
             check_numbers(np.isnan(logits).any())
             return logits
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..files.writing import write_json, write_whole
+from ..files.writing import atomic_write, write_json
 from ..formats.records import LabelledFile
 from ..loading.saved_model import SavedConfig
 from ..tasks.data_arguments import DataArguments
@@ -13,7 +13,7 @@ from ..tasks.summary import check_labels, say_file
 from ..tasks.task import Scored, Task, check_applies, task_named
 from ..text.aligned import aligned
 from .base_predictor import BasePredictor
-from .reliability import THRESHOLDS, Answer, by_threshold, calibration_error
+from .reliability import THRESHOLDS, ScoredPrediction, by_threshold, calibration_error
 
 NOT_SHARES = ("mse", "loss", "ece")  # the other scores are shown as percentages
 
@@ -44,8 +44,8 @@ class Evaluation(NamedTuple):
         return score_by_label(self.gold, self.predicted)
 
     @property
-    def answers(self) -> list[Answer]:
-        return _answers(self.scored, self.gold)
+    def scored_predictions(self) -> list[ScoredPrediction]:
+        return _with_correctness(self.scored, self.gold)
 
     def named_scores(self, prefix: str) -> dict[str, float]:
         """As Trainer names them."""
@@ -68,8 +68,8 @@ def _rows(heading: str, table: dict[str, dict[str, float]]) -> list[list[str]]:
     return [[heading, *next(iter(table.values()))], *rows] if rows else []
 
 
-def _answers(scored: Scored, gold: Mapping[Hashable, str]) -> list[Answer]:
-    return [Answer(score, gold.get(place) == label) for place, (label, score) in scored.items()]
+def _with_correctness(scored: Scored, gold: Mapping[Hashable, str]) -> list[ScoredPrediction]:
+    return [ScoredPrediction(score, gold.get(place) == label) for place, (label, score) in scored.items()]
 
 
 def task_of(predictor: BasePredictor) -> Task[Any]:
@@ -102,9 +102,9 @@ def evaluate(
         {},
     )
     if scored:
-        scores["ece"] = calibration_error(_answers(scored, gold))
+        scores["ece"] = calibration_error(_with_correctness(scored, gold))
         candidates = task.candidates(examples, predictor, min(THRESHOLDS))
-        thresholds = by_threshold(_answers(candidates, gold), len(gold))
+        thresholds = by_threshold(_with_correctness(candidates, gold), len(gold))
     return Evaluation(examples, predictions, scores, gold, predicted, scored, thresholds)
 
 
@@ -113,8 +113,8 @@ def write_test(
 ) -> Evaluation:
     """Write a test file's predictions in its own format and, if it has labels, their scores."""
     evaluation = evaluate(predictor, file.examples, file.has_labels, unscored)
-    with write_whole(folder / f"test_predictions{file.suffix}") as draft:
-        file.write(draft, evaluation.predictions)
+    with atomic_write(folder / f"test_predictions{file.suffix}") as tmp_path:
+        file.write(tmp_path, evaluation.predictions)
     if file.has_labels:
         write_json(folder / "test_results.json", evaluation.named_scores("test"))
     return evaluation

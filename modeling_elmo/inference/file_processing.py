@@ -11,7 +11,7 @@ from ..formats.records import Embedding, TextRecord
 from ..formats.text_files import TextFiles
 from ..progress import progress_bar
 from ..text.batching import Item
-from ..text.sentences import MOST_WORDS, Sentence, SplitsWords, check_length, words_of
+from ..text.sentences import MAX_WORDS, Sentence, SplitsWords, check_length, words_of
 from .layers import Layers
 
 
@@ -25,7 +25,7 @@ def check_lengths(files: TextFiles, splitter: SplitsWords, pretokenized: bool, c
         for _, file in files.files() if files.can_be_read_again else ():
             for record in file.texts():
                 texts = [record.text, record.pair or ""]
-                if sum(map(len, texts)) > MOST_WORDS:  # which counts characters, for a string
+                if sum(map(len, texts)) > MAX_WORDS:  # which counts characters, for a string
                     words = [word for text in texts for word in words_of(_split(text, pretokenized), splitter)]
                     check_length(words, cure, f"{file.source.name}, text {record.number + 1}")
 

@@ -1,5 +1,6 @@
 """`elmo redact`: a `Redactor` run over a file or a folder, and over the names of its keys, sheets and files."""
 
+import logging
 import mimetypes
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,17 +9,18 @@ from itertools import tee
 from pathlib import Path
 
 from ..errors import ElmoError
-from ..files.listing import files_matching
-from ..files.reading import COMPRESSION_SUFFIXES, STANDARD_STREAM, StrPath, suffix_of
-from ..files.writing import write_whole
+from ..files.reading import COMPRESSION_SUFFIXES, STANDARD_STREAM, StrPath, files_matching, suffix_of
+from ..files.writing import atomic_write
 from ..formats.detection import open_file
 from ..formats.records import Field
 from ..formats.rewriting import Scope, rewrite
 from ..formats.source import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadingOptions
 from ..loading.lexicon import is_ordinary_word
-from ..progress import progress_bar, say
+from ..progress import progress_bar
 from ..text.mentions import KnownNames, Mention, Name, as_spaced_words
 from .redaction import Redactor
+
+logger = logging.getLogger(__name__)
 
 _NAMED_FORMATS = (".csv", ".tsv", ".json", ".jsonl", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
 _EXTENSIONS = {*mimetypes.types_map, *_NAMED_FORMATS, *COMPRESSION_SUFFIXES, ".md", ".log", ".ndjson", ".yaml", ".yml"}
@@ -81,7 +83,7 @@ def _report_renamings(new_names: dict[str, str]) -> None:
     if len(new_names) > len(shown):
         shown.append(f"and {len(new_names) - len(shown):,} more")
     if shown:
-        say(f"Renamed {', '.join(shown)}. --keep lists what should stay.")
+        logger.info(f"Renamed {', '.join(shown)}. --keep lists what should stay.")
 
 
 def redact_file(
@@ -93,11 +95,11 @@ def redact_file(
     if STANDARD_STREAM not in (source, output) and is_named_format and suffix_of(output) != suffix:
         raise ElmoError(f"The output has the format of {source}, so its name must end in the same extension, {suffix}.")
     rewriter = FileRedactor(redactor)
-    with nullcontext() if output == STANDARD_STREAM else write_whole(output, inputs=[source, *inputs]) as draft:
-        rewrite(open_file(source, options), draft, scope, rewriter)
+    with nullcontext() if output == STANDARD_STREAM else atomic_write(output, inputs=[source, *inputs]) as tmp_path:
+        rewrite(open_file(source, options), tmp_path, scope, rewriter)
     stem, _ = _split_extension(Path(output).name)
     if found := rewriter.mentions_in_identifiers([stem])[stem]:
-        say(f"The name of {output} still holds {stem[found[0].start : found[0].end]!r}.")
+        logger.info(f"The name of {output} still holds {stem[found[0].start : found[0].end]!r}.")
 
 
 def redact_folder(redactor: Redactor, source: str, output: str, options: ReadingOptions, scope: Scope) -> None:
@@ -108,21 +110,21 @@ def redact_folder(redactor: Redactor, source: str, output: str, options: Reading
         raise ElmoError(f"{source} has no files.")
 
     rewriter = FileRedactor(redactor)
-    with write_whole(output, folder=True) as folder, progress_bar("Redacting", " files", iterable=paths) as bar:
-        drafts = {}
+    with atomic_write(output, folder=True) as folder, progress_bar("Redacting", " files", iterable=paths) as bar:
+        tmp_paths = {}
         for number, path in enumerate(bar):
-            draft = folder / f".{number}{_split_extension(path.name)[1]}"  # until all names are known
+            tmp_path = folder / f".{number}{_split_extension(path.name)[1]}"  # until all names are known
             try:
-                rewrite(open_file(path, options), draft, scope, rewriter)
-                drafts[path.relative_to(source)] = draft
+                rewrite(open_file(path, options), tmp_path, scope, rewriter)
+                tmp_paths[path.relative_to(source)] = tmp_path
             except ElmoError as error:
-                draft.unlink(missing_ok=True)
-                say(f"{error} {path.name} is left out.")
-        if not drafts:
+                tmp_path.unlink(missing_ok=True)
+                logger.info(f"{error} {path.name} is left out.")
+        if not tmp_paths:
             raise ElmoError(f"None of the files of {source} could be redacted.")
-        for path, new_path in _redacted_paths(list(drafts), rewriter).items():
+        for path, new_path in _redacted_paths(list(tmp_paths), rewriter).items():
             (folder / new_path).parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].rename(folder / new_path)
+            tmp_paths[path].rename(folder / new_path)
 
 
 def _redacted_paths(paths: list[Path], rewriter: FileRedactor) -> dict[Path, Path]:

@@ -4,18 +4,16 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import ElmoError
+from ..text.sentences import PAIR_NAMES, QUESTION_NAMES
 
 Passage = str | list[str]
 Input = Passage | tuple[Passage, ...] | Mapping[str, Any]
 
-_QUESTION = ("question", "context")
-_PAIRS = (("text", "text_pair"), ("premise", "hypothesis"), ("sentence1", "sentence2"))
-_SINGLES = (("text",), ("sentence",))
-
 
 def keys_for(text_counts: tuple[int, ...], is_reader: bool) -> list[tuple[str, ...]]:
     """The keys that may hold a model's texts, the best first. A record may have others beside them."""
-    keys = [_QUESTION, *_PAIRS, *_SINGLES] if is_reader else [*_PAIRS, *_SINGLES, _QUESTION]
+    keys: list[tuple[str, ...]] = [*PAIR_NAMES, ("text",), ("sentence",)]
+    keys.insert(0 if is_reader else len(keys), QUESTION_NAMES)
     return [some for some in keys if len(some) in text_counts]
 
 

@@ -1,18 +1,26 @@
 """One way to ask any task model about raw text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from ..engine import runs_on_engine
 from ..files.reading import StrPath
 from ..loading.locations import Location, locate
 from ..loading.pairing import check_tokenizer, task_splitter
-from ..loading.saved_model import SavedModel, full_tokenizer
+from ..loading.saved_model import SavedModel, SavedTokenizer, full_tokenizer
+from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import WordSplitter
 from ..text.split_text import SplitText
 from .base_predictor import BasePredictor, HeadBackend, Result
 from .devices import Device, check_precision, is_cpu
 from .engine_head import EngineHead, engine_task
+
+if TYPE_CHECKING:  # the engine runs without torch
+    from ..model.modeling_elmo_block import ElmoEmbeddingBlock
+    from ..model.tokenization_elmo import ElmoTokenizer
+    from .torch_head import TorchHead
 
 
 class Predictor(BasePredictor):
@@ -33,36 +41,22 @@ class Predictor(BasePredictor):
         [(0, 3), (4, 8), (8, 9)]
     """
 
-    def __init__(self, model: Any, tokenizer: Any, *, precision: str = "float32") -> None:
+    config: ElmoSettings
+    _model: ElmoEmbeddingBlock | SavedModel  # the latter until the torch model is asked for
+    _tokenizer: ElmoTokenizer | SavedTokenizer
+    _backend: EngineHead | TorchHead
+
+    def __init__(self, model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, *, precision: str = "float32") -> None:
         from ..loading.classes import own_tokenizer
         from .torch_head import task_name_of
 
         task_name_of(model)
         check_precision(precision, model.device)
         check_tokenizer(model, tokenizer)
-        self._adopt(model.config, own_tokenizer(tokenizer), precision)
-        self._model: Any = model
-        if precision != "float32":
-            self._copy_in_precision()
-
-    def _adopt(self, config: Any, tokenizer: Any, precision: str) -> None:
-        self.config, self._tokenizer, self._precision = config, tokenizer, precision
-        self.splitter = WordSplitter(task_splitter(config, tokenizer), task_rules=True)
-        self._model = None
-        self._copy: Any = None  # in half precision
-        self._engine: EngineHead | None = None
-        self._saved: SavedModel | None = None  # until the model is built from it
-
-    def _copy_in_precision(self) -> None:
-        from ..loading.classes import private_copy
-        from .torch_devices import dtype_of, weights_for_engine
-
-        copy, precision = private_copy(self._model), self._precision
-        task = engine_task(copy.config, type(copy).__name__) if runs_on_engine(precision) else None
-        if task and (weights := weights_for_engine(copy)):
-            self._engine = EngineHead(task, copy.config, self._tokenizer, weights, precision)
-        else:
-            self._copy = copy.eval().requires_grad_(False).to(dtype_of(precision))
+        self._precision = precision
+        self._tokenizer = own_tokenizer(tokenizer)
+        self.splitter = WordSplitter(task_splitter(model.config, self._tokenizer), task_rules=True)
+        self.model = model
 
     @classmethod
     def from_pretrained(
@@ -86,61 +80,74 @@ class Predictor(BasePredictor):
         """
         check_precision(precision, device)
         location = locate(path, revision, token, subfolder)
-        # A subclass's constructor may do anything with the model.
-        saved = SavedModel.find(location) if cls is Predictor and runs_on_engine(precision) and is_cpu(device) else None
-        if not saved or not (task := engine_task(saved.config, "".join(saved.config.architectures or ()))):
-            return cls._from_torch(location, device, precision)
+        # A subclass's constructor may do anything with the model, so only this class goes without one.
+        if cls is Predictor and runs_on_engine(precision) and is_cpu(device):
+            saved = SavedModel.find(location)
+            if saved and (task := engine_task(saved.config, "".join(saved.config.architectures or ()))):
+                return cls._in_engine(saved, task, precision)
+        return cls._in_torch(location, device, precision)
+
+    @classmethod
+    def _in_engine(cls, saved: SavedModel, task: str, precision: str) -> Self:
         predictor = cls.__new__(cls)
         with saved.open_weights() as weights:
-            engine = EngineHead(task, saved.config, saved.tokenizer, weights, precision)
-        predictor._adopt(saved.config, saved.tokenizer, precision)
-        predictor._engine, predictor._saved = engine, saved.in_memory()
+            predictor._backend = EngineHead(task, saved.config, saved.tokenizer, weights, precision)
+        predictor._model = saved.in_memory()
+        predictor._tokenizer = saved.tokenizer
+        predictor._precision = precision
+        predictor.config = saved.config
+        predictor.splitter = WordSplitter(task_splitter(saved.config, saved.tokenizer), task_rules=True)
         return predictor
 
     @classmethod
-    def _from_torch(cls, location: Location, device: Device, precision: str) -> Self:
+    def _in_torch(cls, location: Location, device: Device, precision: str) -> Self:
         from ..loading.folders import load_as_saved
         from .torch_devices import choose_device
 
         model, tokenizer = load_as_saved(location)
         model.to(choose_device(device))
-        return cls(model, tokenizer) if precision == "float32" else cls(model, tokenizer, precision=precision)
+        if precision == "float32":  # which a subclass's constructor need not take
+            return cls(model, tokenizer)
+        return cls(model, tokenizer, precision=precision)
 
     @property
-    def model(self) -> Any:
+    def model(self) -> ElmoEmbeddingBlock:
         """The torch model, which is built at its first use. Its owner may change it, so in float32 it then runs."""
-        if self._saved:
-            self._model, self._saved = self._saved.load_in_torch(), None
-            self.config = self._model.config
-        if self._precision == "float32":
-            self._engine = None
-        return self._model
+        if not isinstance(self._model, SavedModel):
+            return self._model
+        model = self._model.load_in_torch()
+        self.model = model
+        return model
 
     @model.setter
-    def model(self, model: Any) -> None:
-        self._model, self.config, self._saved, self._engine = model, model.config, None, None
-        if self._precision != "float32":
-            self._copy_in_precision()
+    def model(self, model: ElmoEmbeddingBlock) -> None:
+        from .torch_head import head_backend
+
+        self._model = model
+        self.config = model.config
+        self._backend = head_backend(model, self.tokenizer, self._precision)
 
     @property
-    def tokenizer(self) -> Any:
+    def tokenizer(self) -> ElmoTokenizer:
         """The `ElmoTokenizer`, which is built at its first use."""
         self._tokenizer = full_tokenizer(self._tokenizer)
         return self._tokenizer
 
     @tokenizer.setter
-    def tokenizer(self, tokenizer: Any) -> None:
-        self._tokenizer, self.splitter = tokenizer, WordSplitter(tokenizer.splitter, task_rules=True)
+    def tokenizer(self, tokenizer: ElmoTokenizer) -> None:
+        self._tokenizer = tokenizer
+        self.splitter = WordSplitter(tokenizer.splitter, task_rules=True)
 
     @property
-    def backend(self) -> HeadBackend:
-        if self._engine:
-            return self._engine
-        from .torch_head import TorchHead
+    def backend(self) -> EngineHead | TorchHead:
+        if isinstance(self._backend, EngineHead):
+            return self._backend
+        return self._backend.refreshed(self.tokenizer)
 
-        return TorchHead(self._model if self._copy is None else self._copy, self.tokenizer)
-
-    def _predict(self, backend: Any, inputs: list[list[SplitText]], threshold: float | None) -> Iterator[Result]:
+    def _predict(
+        self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None
+    ) -> Iterator[Result]:
         if backend.task in ("ner", "classification"):
             return super()._predict(backend, inputs, threshold)
-        return backend.encoding.predict(inputs, backend.runner)
+        head = cast("TorchHead", backend)  # the engine runs no other task
+        return head.encoding.predict(inputs, head.runner)

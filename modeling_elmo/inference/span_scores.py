@@ -9,8 +9,8 @@ import numpy as np
 from ..errors import check_weight
 from ..text.tag_schemes import span_structure
 
-_LEAST_LOG_WEIGHT = -200.0  # below the best, so that no sum over sequences is zero
-_LEAST_SCORE = 1e-6  # every span has some probability, and a threshold of 0 must not list them all
+_MIN_LOG_WEIGHT = -200.0  # below the best, so that no sum over sequences is zero
+_MIN_SCORE = 1e-6  # every span has some probability, and a threshold of 0 must not list them all
 
 ForwardBackward = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
@@ -22,35 +22,37 @@ class Span(NamedTuple):
     score: float | None
 
 
-def forward_backward(weights: np.ndarray, lengths: np.ndarray, moves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def forward_backward(
+    weights: np.ndarray, lengths: np.ndarray, transitions: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """For each of N words, the summed weight of all that comes before it, by the tag before; and of all after it.
 
     Args:
         weights: (N, K), of each word's tags. They are rescaled in place, so that each sentence's sequences sum to 1.
         lengths: Of the sentences, none of them empty.
-        moves: (K + 1, K + 1) weights of the transitions. As in the (N, K + 1) results, the last is the sentence's edge.
+        transitions: (K + 1, K + 1) weights. As in the (N, K + 1) results, the last is the sentence's edge.
     """
-    before, after = np.zeros((2, len(weights), len(moves)))
+    alpha, beta = np.zeros((2, len(weights), len(transitions)))
     starts = lengths.cumsum() - lengths
-    before[starts, -1] = 1
+    alpha[starts, -1] = 1
     for step in range(lengths.max()):
         rows, goes_on = starts[lengths > step] + step, lengths[lengths > step] > step + 1
-        forward = before[rows] @ moves[:, :-1] * weights[rows]
+        forward = alpha[rows] @ transitions[:, :-1] * weights[rows]
         totals = forward.sum(1, keepdims=True)
         weights[rows] /= totals
         forward /= totals
-        before[rows[goes_on] + 1, :-1] = forward[goes_on]
-        after[rows[~goes_on], -1] = 1 / (forward[~goes_on] @ moves[:-1, -1])
+        alpha[rows[goes_on] + 1, :-1] = forward[goes_on]
+        beta[rows[~goes_on], -1] = 1 / (forward[~goes_on] @ transitions[:-1, -1])
     for step in range(lengths.max() - 1, 0, -1):
         rows = starts[lengths > step] + step
-        after[rows - 1, :-1] = after[rows] @ moves[:-1].T * weights[rows]
-    return before, after
+        beta[rows - 1, :-1] = beta[rows] @ transitions[:-1].T * weights[rows]
+    return alpha, beta
 
 
 class _Lattice(NamedTuple):
     weights: np.ndarray
-    before: np.ndarray
-    after: np.ndarray
+    alpha: np.ndarray
+    beta: np.ndarray
 
 
 class SpanScorer:
@@ -79,9 +81,12 @@ class SpanScorer:
         self._continues, self._temperature, self._sums = np.pad(continues, (0, 1)), temperature, sums
         scores = np.zeros(self._continues.shape) if transitions is None else transitions
         check_weight("crf.transitions", not np.isnan(scores).any())
-        self._moves = self._as_weights(scores - scores.max())
+        self._transitions = self._as_weights(scores - scores.max())
         self._thresholds: np.ndarray | None = None
-        self._within, self._between = (self._moves * self._continues)[:-1, :-1], self._moves * ~self._continues
+        self._within, self._between = (
+            (self._transitions * self._continues)[:-1, :-1],
+            self._transitions * ~self._continues,
+        )
 
     def covering(self, thresholds: Mapping[str, float]) -> Self:
         """A copy for redaction, whose `above` gives only these types, and joins spans that overlap.
@@ -90,7 +95,7 @@ class SpanScorer:
         them together reach the highest.
         """
         scorer = copy(self)
-        scorer._thresholds = np.array([thresholds.get(kind, np.inf) for kind in self.types]).clip(min=_LEAST_SCORE)
+        scorer._thresholds = np.array([thresholds.get(kind, np.inf) for kind in self.types]).clip(min=_MIN_SCORE)
         return scorer
 
     def of_tags(self, tag_ids: np.ndarray, emissions: np.ndarray | None, lengths: np.ndarray) -> list[Span]:
@@ -114,14 +119,14 @@ class SpanScorer:
 
     def above(self, threshold: float, emissions: np.ndarray, lengths: np.ndarray) -> list[Span]:
         """The spans that have at least this score: the likelier of any two that overlap."""
-        lattice, least = self._lattice(emissions, lengths), max(threshold, _LEAST_SCORE)
+        lattice, least = self._lattice(emissions, lengths), max(threshold, _MIN_SCORE)
         firsts = lasts = np.arange(len(emissions))
         paths, found = self._opened(lattice, firsts), []
         while len(firsts):
             scores = self._closed(lattice, paths, lasts)
             rows, types = self._accepted(scores, least)
             found += self._spans(firsts[rows], lasts[rows], types, scores[rows, types])
-            may_grow = (paths @ self._within * lattice.after[lasts, :-1]).sum(1) >= least
+            may_grow = (paths @ self._within * lattice.beta[lasts, :-1]).sum(1) >= least
             firsts, lasts = firsts[may_grow], lasts[may_grow] + 1
             paths = self._extended(lattice, paths[may_grow], lasts)
 
@@ -144,22 +149,22 @@ class SpanScorer:
         return is_accepted.nonzero()[0], scores[is_accepted].argmax(1)
 
     def _as_weights(self, scores: np.ndarray) -> np.ndarray:
-        return np.exp(np.maximum(scores.astype(float) / self._temperature, _LEAST_LOG_WEIGHT))
+        return np.exp(np.maximum(scores.astype(float) / self._temperature, _MIN_LOG_WEIGHT))
 
     def _lattice(self, emissions: np.ndarray, lengths: np.ndarray) -> _Lattice:
         weights = self._as_weights(emissions - emissions.max(1, keepdims=True))
-        return _Lattice(weights, *self._sums(weights, lengths, self._moves))
+        return _Lattice(weights, *self._sums(weights, lengths, self._transitions))
 
     def _opened(self, lattice: _Lattice, firsts: np.ndarray) -> np.ndarray:
         """(spans, K): the weight of the paths on which a span begins at each of these words, by its tag."""
-        return lattice.before[firsts] @ self._between[:, :-1] * lattice.weights[firsts]
+        return lattice.alpha[firsts] @ self._between[:, :-1] * lattice.weights[firsts]
 
     def _extended(self, lattice: _Lattice, paths: np.ndarray, words: np.ndarray) -> np.ndarray:
         return paths @ self._within * lattice.weights[words]
 
     def _closed(self, lattice: _Lattice, paths: np.ndarray, lasts: np.ndarray) -> np.ndarray:
         """(spans, types): the probability that each span ends at these words."""
-        return np.minimum(lattice.after[lasts] @ self._between[:-1].T * paths @ self._has_type, 1)
+        return np.minimum(lattice.beta[lasts] @ self._between[:-1].T * paths @ self._has_type, 1)
 
     def _spans(self, firsts: np.ndarray, lasts: np.ndarray, types: np.ndarray, scores: np.ndarray) -> list[Span]:
         labels = [self.types[kind] for kind in types.tolist()]

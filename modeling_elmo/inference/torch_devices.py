@@ -7,6 +7,7 @@ import torch
 
 from ..engine.weights import Weights
 from ..errors import ElmoError
+from ..forking import drop_threads_after_fork
 from ..model.elmo_private_torch import has_hooks
 
 
@@ -23,6 +24,7 @@ def choose_device(device: str | torch.device | None) -> torch.device:
 @contextmanager
 def evaluating(model: torch.nn.Module) -> Iterator[None]:
     """Without dropout for a while, for a model that its owner may be training. Each part gets its own mode back."""
+    drop_threads_after_fork()
     modes = {module: module.training for module in model.modules()}
     try:
         if any(modes.values()):
@@ -41,6 +43,7 @@ def dtype_of(precision: str) -> torch.dtype:
 
 def without_autocast(device: torch.device) -> torch.autocast:
     """Keeps the caller's out."""
+    drop_threads_after_fork()
     return torch.autocast(device.type, enabled=False)
 
 

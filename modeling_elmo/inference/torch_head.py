@@ -7,26 +7,43 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..engine import runs_on_engine
 from ..errors import ElmoError
+from ..loading.classes import private_copy
 from ..model.elmo_heads import head_of
+from ..model.modeling_elmo_block import ElmoEmbeddingBlock
+from ..model.tokenization_elmo import ElmoTokenizer
 from ..tasks.features import encode_rows
 from ..tasks.task import task_named
 from ..text.tag_schemes import marks_entities
+from .engine_head import EngineHead, engine_task
 from .runner import Runner
 from .span_scores import SpanScorer
+from .torch_devices import dtype_of, weights_for_engine
 
 
-def task_name_of(model: Any) -> str:
+def task_name_of(model: torch.nn.Module) -> str:
     head = head_of(model)
     if head is None or not head.tasks:
         raise ElmoError(f"The model is an {type(model).__name__}, with no task head. `elmo train` trains one.")
     return head.tasks[0]
 
 
-class TorchHead:
-    """A `HeadBackend`. It is made anew for each use, since the model's owner may have changed it."""
+def head_backend(model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, precision: str) -> "EngineHead | TorchHead":
+    """In float32 the model itself computes. Any other precision gets a private copy, in the engine if possible."""
+    if precision == "float32":
+        return TorchHead(model, tokenizer)
+    copy = private_copy(model)
+    task = engine_task(copy.config, type(copy).__name__)
+    if task and runs_on_engine(precision) and (weights := weights_for_engine(copy)):
+        return EngineHead(task, copy.config, tokenizer, weights, precision)
+    return TorchHead(copy.eval().requires_grad_(False).to(dtype_of(precision)), tokenizer)
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+
+class TorchHead:
+    """A `HeadBackend`."""
+
+    def __init__(self, model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer) -> None:
         self.task, self.runner, self._tokenizer = task_name_of(model), Runner(model), tokenizer
         self.encoding = task_named(self.task)(model.config, tokenizer)
         self.labels, self.text_counts = self.encoding.label_names, self.encoding.text_counts
@@ -36,10 +53,14 @@ class TorchHead:
         self._has_emissions = "output_emissions" in inspect.signature(model.forward).parameters
         self.transitions, self.span_scorer = None, None
         if self.task == "ner" and marks_entities(self.labels):
-            if self._has_emissions and model.crf is not None:
+            if self._has_emissions and (crf := getattr(model, "crf", None)) is not None:
                 with torch.no_grad():
-                    self.transitions = model.crf.transition_scores(model.device).cpu().numpy()
+                    self.transitions = crf.transition_scores(model.device).cpu().numpy()
             self.span_scorer = SpanScorer(self.labels, self.transitions, self.temperature)
+
+    def refreshed(self, tokenizer: ElmoTokenizer) -> "TorchHead":
+        """With the labels and transitions that the model has now, since its owner may have changed it."""
+        return TorchHead(self.runner.model, tokenizer)
 
     def tag(self, sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
         rows = encode_rows(self._tokenizer, [[words] for words in sentences])

@@ -13,6 +13,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import ElmoError
+from ..forking import drop_threads_after_fork as drop_threads_after_fork
 from .extension import failure
 from .instructions import InstructionSet, instruction_sets
 

@@ -10,7 +10,7 @@ from . import wants_bfloat16
 from .instructions import InstructionSet
 from .panels import aligned_empty
 
-_LEAST_FOR_HUGE_PAGES = 1 << 20  # floats: the 4 MB from which NumPy asks for them
+_MIN_FOR_HUGE_PAGES = 1 << 20  # floats: the 4 MB from which NumPy asks for them
 
 
 def machine_of(instruction_set: InstructionSet) -> tuple[str, int, bool]:
@@ -33,6 +33,6 @@ def new_floats(*shape: int) -> Tensor:
     For a large array NumPy asks Linux for huge pages, which are much cheaper to fill for the first time.
     """
     count = math.prod(shape)
-    if count < _LEAST_FOR_HUGE_PAGES:
+    if count < _MIN_FOR_HUGE_PAGES:
         return torch.empty(shape, dtype=torch.float32, device="cpu")
     return torch.from_numpy(aligned_empty(shape, np.float32))

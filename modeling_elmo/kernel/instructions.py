@@ -4,14 +4,11 @@ import os
 import sys
 from typing import NamedTuple
 
+from ..forking import drop_threads_after_fork, is_forked
 from .extension import compiled
 
 # More than 8 would wait for one another at each time step, on all but the largest models.
-_MOST_THREADS = sys.maxsize if "OMP_NUM_THREADS" in os.environ else 8
-_forked: list[bool] = []
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _forked.append(True))
+_MAX_THREADS = sys.maxsize if "OMP_NUM_THREADS" in os.environ else 8
 
 
 class InstructionSet(NamedTuple):
@@ -37,6 +34,7 @@ def instruction_sets() -> list[InstructionSet]:
 
 def thread_count() -> int:
     """As many as torch uses, if it is imported, or else as OpenMP would. Its threads don't survive a fork."""
+    drop_threads_after_fork()
     if of_torch := getattr(sys.modules.get("torch"), "get_num_threads", None):
         return of_torch()
-    return 1 if _forked else min(compiled.most_threads(), _MOST_THREADS)
+    return 1 if is_forked() else min(compiled.most_threads(), _MAX_THREADS)

@@ -10,7 +10,7 @@ from . import fastest_set
 from .instructions import InstructionSet
 
 _CACHE_LINE = 64  # bytes. A vector that crosses two is slower to read and to write.
-_LEAST_MAGNITUDE = 1e-20  # so that a row of zeros has a scale too
+_MIN_MAGNITUDE = 1e-20  # so that a row of zeros has a scale too
 
 
 def aligned_empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -63,7 +63,7 @@ def _integer_type(chosen: InstructionSet) -> Any:
 
 def _in_integers(weight: np.ndarray, chosen: InstructionSet) -> tuple[np.ndarray, np.ndarray]:
     """Each output has its own scale. A weight that is not finite makes its scale so, and thereby its output."""
-    scales = np.abs(weight).max(1, keepdims=True).clip(min=_LEAST_MAGNITUDE) / chosen.largest_weight
+    scales = np.abs(weight).max(1, keepdims=True).clip(min=_MIN_MAGNITUDE) / chosen.largest_weight
     with np.errstate(invalid="ignore"):
         integers = np.pad(np.rint(weight / scales), ((0, 0), (0, -weight.shape[1] % chosen.integers_per_lane)))
         lanes = (integers + chosen.weight_zero).astype(_integer_type(chosen), order="C").view(np.int32)

@@ -11,8 +11,9 @@ from transformers.utils import logging
 
 from ..errors import ElmoError, check_weight
 from ..files.reading import StrPath, diagnose, read_json
-from ..files.writing import write_whole
-from ..model.configuration_elmo import ElmoConfig, back_up_namesakes
+from ..files.writing import atomic_write
+from ..model.configuration_elmo import ElmoConfig
+from ..model.elmo_backup import back_up_namesakes
 from ..model.elmo_heads import HEADS
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling, ElmoModel, ElmoPreTrainedModel
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
@@ -128,26 +129,25 @@ def _reading(name: ModelName, *, is_reading_tokenizer: bool = False) -> Iterator
 
 @contextmanager
 def write_folder(path: StrPath, *, inputs: Iterable[StrPath] = ()) -> Iterator[Path]:
-    """`write_whole` for a folder that carries code. A different file with the name of one of those is backed up."""
-    with write_whole(path, folder=True, inputs=inputs) as draft:
-        yield draft
-        back_up_namesakes(draft.glob("*.py"), Path(path))
+    """`atomic_write` for a folder that carries code. A different file with the name of one of those is backed up."""
+    with atomic_write(path, folder=True, inputs=inputs) as tmp_path:
+        yield tmp_path
+        back_up_namesakes(tmp_path.glob("*.py"), Path(path))
 
 
 def save(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, folder: Path) -> None:
     if size := model.config.vocab_size:
         model.config.vocabulary_digest = vocabulary_digest(tokenizer, size)
-    with saving_weights():
+    with naming_write_errors(), quiet_transformers():
         model.save_pretrained(folder)
         tokenizer.save_pretrained(folder)
 
 
 @contextmanager
-def saving_weights() -> Iterator[None]:
+def naming_write_errors() -> Iterator[None]:
     """`safetensors`, `tokenizers` and `torch.save` report a full disk by errors of their own."""
     try:
-        with quiet_transformers():
-            yield
+        yield
     except Exception as error:
         if isinstance(error, SafetensorError) or "(os error" in str(error):
             raise ElmoError(f"Cannot write the model: {error}") from error

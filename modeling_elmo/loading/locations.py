@@ -5,14 +5,14 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from ..errors import ElmoError
-from ..files.output_folder import CODE_FILES, MODEL_FILES, files_named
 from ..files.reading import StrPath, read_json
+from ..files.run_files import CODE_FILES, CONFIG, MODEL_FILES, TOKENIZER_FILES, files_named
 from ..model.elmo_bundled import BUNDLED_FOLDER, BUNDLED_NAMES, resolve_bundled
 from .exported import GRAPH_FILE, SETTINGS_FILE, is_exported
 
 DEFAULT_NAME = "mini"  # for good, since people have stored its vectors
 STRONGEST_NAME = "mini-v3"
-JSON_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
+JSON_FILES = (CONFIG, *TOKENIZER_FILES)
 # How its weights' names begin. Not just "encoder.": the question-answering head has a part of that name too.
 BILM_PARTS = ("token_encoder.", "encoder.forward_layers.", "encoder.backward_layers.", "encoder.start_")
 

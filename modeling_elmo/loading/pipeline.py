@@ -15,16 +15,14 @@ class ElmoTaggingPipeline(TokenClassificationPipeline):
     """It splits words and sentences as `Predictor` does, and gives each entity as the text has it."""
 
     tokenizer: Any
+    _splitter: WordSplitter
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        if "model" in kwargs and kwargs["model"].config.model_type != "elmo":
-            return TokenClassificationPipeline(*args, **kwargs)
-        return super().__new__(cls)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        check_tokenizer(self.model, self.tokenizer)
-        self._splitter = WordSplitter(task_splitter(self.model.config, self.tokenizer), task_rules=True)
+    @classmethod
+    def adopt(cls, pipeline: Any) -> None:
+        """Turn a stock pipeline that was built around an ELMo tagger into one of these."""
+        check_tokenizer(pipeline.model, pipeline.tokenizer)
+        pipeline.__class__ = cls
+        pipeline._splitter = WordSplitter(task_splitter(pipeline.model.config, pipeline.tokenizer), task_rules=True)
 
     def preprocess(self, sentence: Any, offset_mapping: Any = None, **params: Any) -> Iterator[Any]:  # type: ignore[override]
         if not isinstance(sentence, str) or offset_mapping is not None or params.get("is_split_into_words"):

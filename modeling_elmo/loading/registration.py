@@ -1,7 +1,9 @@
 """Make transformers know ELMo, whichever of the two is imported first, and without importing it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from types import ModuleType
 from typing import Any
 
 import wrapt
@@ -41,7 +43,7 @@ def register() -> None:
 
 def register_on_import() -> None:
     wrapt.register_post_import_hook(_try_to_register, "transformers")
-    wrapt.register_post_import_hook(_use_our_tagging_pipeline, "transformers.pipelines")
+    wrapt.register_post_import_hook(_wrap_tagging_pipeline, "transformers.pipelines.token_classification")
     wrapt.register_post_import_hook(_wrap_sentence_transformer, "sentence_transformers")
     for module in _WAYS_IN:
         wrapt.register_post_import_hook(_wrap_ways_in, module)
@@ -53,17 +55,17 @@ def _try_to_register(_: object = None) -> None:
         register()
 
 
-def _wrap_ways_in(module: Any) -> None:
+def _wrap_ways_in(module: ModuleType) -> None:
     for name in _WAYS_IN[module.__name__]:
         wrapt.wrap_function_wrapper(module, name, _knowing_elmo)
 
 
-def _wrap_sentence_transformer(module: Any) -> None:
+def _wrap_sentence_transformer(module: ModuleType) -> None:
     """It would look for a bundled name on the Hub."""
     wrapt.wrap_function_wrapper(module, "SentenceTransformer.__init__", _knowing_elmo)
 
 
-def _knowing_elmo(method: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _knowing_elmo(method: Callable, _: object, args: tuple, kwargs: dict) -> object:
     """An Auto class looks for a config before it knows whose it is. A name on the Hub has a slash, and ours don't."""
     _try_to_register()
     if args and isinstance(args[0], str):
@@ -72,8 +74,14 @@ def _knowing_elmo(method: Any, _: Any, args: tuple[Any, ...], kwargs: dict[str, 
     return method(*args, **kwargs)
 
 
-def _use_our_tagging_pipeline(pipelines: Any) -> None:
-    """For any other model, that class gives the stock pipeline."""
-    from .pipeline import ElmoTaggingPipeline
+def _wrap_tagging_pipeline(module: ModuleType) -> None:
+    """A model can name its own pipeline only with `trust_remote_code`. Other models' pipelines are untouched."""
 
-    pipelines.SUPPORTED_TASKS["token-classification"]["impl"] = ElmoTaggingPipeline
+    def adopting_elmo(init: Callable[..., None], pipeline: Any, args: tuple, kwargs: dict) -> None:
+        init(*args, **kwargs)
+        if type(pipeline) is module.TokenClassificationPipeline and pipeline.model.config.model_type == "elmo":
+            from .pipeline import ElmoTaggingPipeline
+
+            ElmoTaggingPipeline.adopt(pipeline)
+
+    wrapt.wrap_function_wrapper(module, "TokenClassificationPipeline.__init__", adopting_elmo)

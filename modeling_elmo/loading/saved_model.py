@@ -12,14 +12,14 @@ from safetensors import SafetensorError, safe_open
 from ..engine.weights import Weights, WeightsError
 from ..errors import ElmoError
 from ..files.reading import diagnose, read_json
+from ..files.run_files import WEIGHTS
 from ..model.elmo_ids import BOS, EOS, PAD, UNK, CharacterEncoder, ids_of_words
 from ..model.elmo_settings import ElmoSettings, migrated
 from ..model.elmo_splitting import SPLITTERS
 from .locations import BILM_PARTS, JSON_FILES, Location
 from .pairing import TOKENIZER_SETTINGS, check_pairing
 
-_WEIGHTS = "model.safetensors"
-_FILES = (*JSON_FILES, _WEIGHTS)
+_FILES = (*JSON_FILES, WEIGHTS)
 _NUMPY_TYPES = {"F64", "F32", "F16", "I64", "I32", "I8", "U8"}
 
 
@@ -98,9 +98,9 @@ class SavedModel:
     def find(cls, location: Location) -> Self | None:
         """None for a model that only transformers can load, or can say what is wrong with."""
         folder, name = local_folder(location), str(location)
-        if folder is None or not (folder / _WEIGHTS).is_file() or (folder / "adapter_config.json").exists():
+        if folder is None or not (folder / WEIGHTS).is_file() or (folder / "adapter_config.json").exists():
             return None
-        with _opened(folder / _WEIGHTS) as file:
+        with _opened(folder / WEIGHTS) as file:
             if not _NUMPY_TYPES.issuperset(file.get_slice(key).get_dtype() for key in file.keys()):  # noqa: SIM118
                 return None
         return cls(folder, SavedConfig.read(folder / "config.json", name), SavedTokenizer(folder, name))
@@ -109,7 +109,7 @@ class SavedModel:
     def open_weights(self, *, bilm_only: bool = False) -> Iterator[Weights]:
         """The file is mapped until the block ends. By then the engine must have taken all the weights."""
         check_pairing(self.config, self.tokenizer, has_softmax=False, has_word_vectors=not bilm_only)
-        with _opened(self.folder / _WEIGHTS) as file:
+        with _opened(self.folder / WEIGHTS) as file:
             names = {key.removeprefix("elmo.") if bilm_only else key: key for key in file.keys()}  # noqa: SIM118
             wanted = {name: key for name, key in names.items() if not bilm_only or name.startswith(BILM_PARTS)}
             weights = Weights(wanted, file.get_tensor)

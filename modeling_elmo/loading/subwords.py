@@ -7,7 +7,7 @@ from transformers import AutoTokenizer
 
 from ..errors import ElmoError
 
-_MOST_POSITIONS = 512  # a model that allows more would still take quadratic time
+_MAX_POSITIONS = 512  # a model that allows more would still take quadratic time
 
 
 class Part(NamedTuple):
@@ -35,4 +35,4 @@ class SubwordSplitter:
 
 
 def most_positions(tokenizer: Any, config: Any) -> int:
-    return min(getattr(config, "max_position_embeddings", _MOST_POSITIONS), tokenizer.model_max_length, _MOST_POSITIONS)
+    return min(getattr(config, "max_position_embeddings", _MAX_POSITIONS), tokenizer.model_max_length, _MAX_POSITIONS)

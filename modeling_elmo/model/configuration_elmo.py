@@ -1,17 +1,13 @@
 """The settings of a biLM and of the heads on top of it, as transformers loads and saves them."""
 
-import filecmp
 import json
 import os
-import shutil
-import warnings
-from collections.abc import Iterable
-from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from transformers import PreTrainedConfig
 
+from .elmo_backup import back_up_namesakes
 from .elmo_bundled import resolve_bundled
 from .elmo_heads import HEADS
 from .elmo_settings import BILM_CLASSES, MINI_FILTERS, PAPER_FILTERS, ElmoSettings, migrated
@@ -154,27 +150,6 @@ def back_up_for_code(module_file: str, folder: str | os.PathLike[str]) -> None:
     from transformers.dynamic_module_utils import get_relative_import_files
 
     back_up_namesakes(map(Path, [module_file, *get_relative_import_files(module_file)]), Path(folder))
-
-
-def back_up_namesakes(new_files: Iterable[Path], folder: Path) -> None:
-    """Keep a copy of each file in the folder that a different one of the same name is about to replace, and say so."""
-    replaced = [
-        folder / new.name
-        for new in sorted(set(new_files))
-        if (folder / new.name).is_file() and not filecmp.cmp(new, folder / new.name, shallow=False)
-    ]
-    if not replaced:
-        return
-    candidates = (folder / f"replaced-code-{number}" for number in count(1))
-    backup = next(candidate for candidate in candidates if not candidate.exists())
-    backup.mkdir()
-    for file in replaced:
-        shutil.copy2(file, backup)
-    warnings.warn(
-        f"A saved model carries its own code, which replaces {', '.join(file.name for file in replaced)} in {folder}. "
-        f"What was there is now in {backup}. If it is only an older version of that code, you can delete it.",
-        stacklevel=2,
-    )
 
 
 ElmoConfig.register_for_auto_class()

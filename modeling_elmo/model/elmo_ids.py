@@ -24,8 +24,8 @@ _HASH_BASES = (1_103_515_245, 742_938_285)
 
 CODEBOOK_SIZE = 256  # so that a code of a product-quantised vector is a byte
 
-_MOST_BYTES_IN_A_CHARACTER = 4
-_LEAST_WIDTH, _MOST_WIDTH = 3, 10_000
+_MAX_BYTES_IN_A_CHARACTER = 4
+_MIN_WIDTH, _MAX_WIDTH = 3, 10_000
 
 BOS, EOS, UNK, PAD = "<S>", "</S>", "<UNK>", "<PAD>"
 BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
@@ -42,10 +42,8 @@ class CharacterEncoder:
     """
 
     def __init__(self, width: int, alphabet: str | None = None) -> None:
-        if not _LEAST_WIDTH <= width <= _MOST_WIDTH:
-            raise ValueError(
-                f"max_characters_per_token must be from {_LEAST_WIDTH} to {_MOST_WIDTH:,}, but is {width}."
-            )
+        if not _MIN_WIDTH <= width <= _MAX_WIDTH:
+            raise ValueError(f"max_characters_per_token must be from {_MIN_WIDTH} to {_MAX_WIDTH:,}, but is {width}.")
         self.width = width
         self.alphabet = alphabet and {letter: i for i, letter in enumerate(alphabet, UNKNOWN_CHARACTER + 1)}
         self.boundaries = self._frame(np.array([SENTENCE_START, SENTENCE_END]), np.array([1, 1]))
@@ -74,7 +72,7 @@ class CharacterEncoder:
     def warn_if_many_are_cut(self, words: Sequence[str]) -> None:
         """Warn if over-long words are one in twenty and hold a third of the text; a few URLs are not."""
         room = self.width - 2
-        long = [word for word in words if _MOST_BYTES_IN_A_CHARACTER * len(word) > room]
+        long = [word for word in words if _MAX_BYTES_IN_A_CHARACTER * len(word) > room]
         cut = [word for word in long if len(word if self.alphabet else word.encode("utf-8", "ignore")) > room]
         if cut and 20 * len(cut) >= len(words) and 3 * sum(map(len, cut)) >= sum(map(len, words)):
             warnings.warn(

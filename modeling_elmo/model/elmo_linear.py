@@ -30,10 +30,10 @@ _kernels = import_module(f"{_PACKAGE}.kernel") if __package__ == f"{_PACKAGE}.mo
 
 Multiplication = Callable[[Tensor], Tensor]  # by a weight that is bound already
 
-_LEAST_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
-_LEAST_WEIGHTS_TO_PACK = _LEAST_MULTIPLICATIONS // 4  # a packed weight always goes to oneDNN, even for a few rows
-_MOST_EXACT_ROWS = 32  # up to here, spare rows would be a large share of the work
-_LEAST_ROW_STEP, _ROW_STEPS_PER_POWER = 8, 16
+_MIN_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
+_MIN_WEIGHTS_TO_PACK = _MIN_MULTIPLICATIONS // 4  # a packed weight always goes to oneDNN, even for a few rows
+_MAX_EXACT_ROWS = 32  # up to here, spare rows would be a large share of the work
+_MIN_ROW_STEP, _ROW_STEPS_PER_POWER = 8, 16
 
 
 def kernel_for(*tensors: Tensor) -> Any:
@@ -46,6 +46,12 @@ def kernel_for(*tensors: Tensor) -> Any:
     return None if is_being_traced() or is_being_transformed() else _kernels and _kernels.chosen_kernel()
 
 
+def drop_threads_after_fork() -> None:
+    """As in the package's forking.py. The carried code leaves a fork to its user, as any other model does."""
+    if _kernels and not torch.compiler.is_compiling():
+        _kernels.drop_threads_after_fork()
+
+
 def suits_onednn(weight: Tensor) -> bool:
     return weight.is_cpu and bool(torch.backends.mkldnn.enabled) and onednn_multiplies(weight.dtype)
 
@@ -55,10 +61,10 @@ def round_up_rows(rows: int) -> int:
 
     Each new shape costs oneDNN milliseconds, and half a megabyte that it never gives back.
     """
-    if rows <= _MOST_EXACT_ROWS:
+    if rows <= _MAX_EXACT_ROWS:
         return rows
     next_power_of_two = 1 << rows.bit_length()
-    step = max(_LEAST_ROW_STEP, next_power_of_two // _ROW_STEPS_PER_POWER)
+    step = max(_MIN_ROW_STEP, next_power_of_two // _ROW_STEPS_PER_POWER)
     return (rows + step - 1) // step * step
 
 
@@ -73,7 +79,7 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     if not weight.is_mkldnn and (kernel := kernel_for(inputs, weight)):
         return kernel.multiply(inputs, weight, bias)
     rows = inputs.shape[0]
-    is_large = rows * weight.numel() >= _LEAST_MULTIPLICATIONS
+    is_large = rows * weight.numel() >= _MIN_MULTIPLICATIONS
     if not (weight.is_mkldnn or (is_large and suits_onednn(weight))):
         return F.linear(inputs, weight, bias)
     if spare := round_up_rows(rows) - rows:
@@ -85,7 +91,7 @@ def pack(weight: Tensor) -> Tensor:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
     if weight.dim() == 3 or not weight.is_cpu or kernel_for(weight):
         return weight
-    if weight.numel() >= _LEAST_WEIGHTS_TO_PACK and suits_onednn(weight):
+    if weight.numel() >= _MIN_WEIGHTS_TO_PACK and suits_onednn(weight):
         return onednn_pack(weight)
     return weight.contiguous()
 

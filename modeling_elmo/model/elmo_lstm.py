@@ -19,7 +19,7 @@ LstmState = tuple[Tensor, Tensor]  # each row's hidden state and cell
 LstmOutput = tuple[Tensor, Tensor, Tensor]  # every slot's output, and the last state
 
 NO_CLIPS = Clips(None, None)
-_MOST_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words: 256 MB
+_MAX_SHARED_VALUES = 1 << 26  # in the table of W·x for distinct words: 256 MB
 
 
 class Lstm(nn.Module):
@@ -103,7 +103,7 @@ class Lstm(nn.Module):
         """What gives W·x + b for a range of slots."""
         apply_input_weights = _bind(self.from_input, inputs.dtype)
         shared = None
-        if index is not None and len(inputs) < len(index) and len(inputs) * 4 * self.cell_size <= _MOST_SHARED_VALUES:
+        if index is not None and len(inputs) < len(index) and len(inputs) * 4 * self.cell_size <= _MAX_SHARED_VALUES:
             shared = apply_input_weights(inputs)
 
         def from_input(slots: slice) -> Tensor:

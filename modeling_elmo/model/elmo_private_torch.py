@@ -1,6 +1,6 @@
 """Every private part of torch that the model uses, each with the public code that stands in for it.
 
-No release can mend the code in a published checkpoint. So when a later torch drops or changes one of these, the model
+No release can fix the code in a published checkpoint. So when a later torch drops or changes one of these, the model
 must get slower, and not stop. Nothing here is called on import.
 """
 

@@ -29,7 +29,7 @@ _BLOCK_ROWS_ELSEWHERE = 16384
 
 # tanh x = 2σ(2x) - 1. That lets one sigmoid serve all the gates, and on a CPU torch's tanh can be ten times slower.
 _MINUS_ONE = torch.tensor(-1.0, device="cpu")
-_MOST_FOR_TANH = 2048  # values; up to here, one slow call costs less than three fast ones
+_MAX_FOR_TANH = 2048  # values; up to here, one slow call costs less than three fast ones
 
 
 class Packing:
@@ -135,7 +135,7 @@ def _rescale_(values: Tensor) -> Tensor:
 
 
 def _tanh(values: Tensor) -> Tensor:
-    if not values.is_cpu or values.numel() <= _MOST_FOR_TANH:
+    if not values.is_cpu or values.numel() <= _MAX_FOR_TANH:
         return values.tanh()
     return _rescale_((values + values).sigmoid_())
 

@@ -27,7 +27,7 @@ CHOICES = {
     "tagger": ("linear", "bilstm"),
     "classifier": ("pooling", "bcn", "esim", "alignment"),
 }
-_LEAST_INTEGERS = {
+_MIN_INTEGERS = {
     "format_version": 1,
     "cell_size": 1,
     "projection_size": 1,
@@ -185,7 +185,7 @@ def migrated(settings: dict[str, Any]) -> dict[str, Any]:
 
 def _check_each(config: ElmoSettings) -> None:
     """huggingface_hub's strict validators are not used: their error is no ValueError, which is what callers catch."""
-    for name, least in _LEAST_INTEGERS.items():
+    for name, least in _MIN_INTEGERS.items():
         value = getattr(config, name)
         _require(config, name, _is_integer(value) and value >= least, f"a whole number of at least {least}")
     for name, choices in CHOICES.items():

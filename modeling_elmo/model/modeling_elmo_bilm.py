@@ -16,7 +16,7 @@ from .elmo_bundled import resolve_bundled
 from .elmo_encoder import ElmoState, Encoder
 from .elmo_ids import BOS_ID, EOS_ID, IGNORED, PADDING, SENTENCE_END, SENTENCE_START, UNK_ID
 from .elmo_layer_cache import LayerCache, cached_layers
-from .elmo_linear import Linear, is_bare, linear
+from .elmo_linear import Linear, drop_threads_after_fork, is_bare, linear
 from .elmo_parallel import is_replica, mean_loss, weights_of
 from .elmo_private_torch import is_being_traced
 from .elmo_recurrence import pad
@@ -50,6 +50,7 @@ class ElmoPreTrainedModel(PreTrainedModel):
     _keys_to_ignore_on_load_unexpected = [r"^softmax\."]
 
     def __init__(self, config: ElmoConfig) -> None:
+        drop_threads_after_fork()
         config.validate()  # `from_pretrained` changes settings after the config is built
         config.check_labels()
         super().__init__(config)
@@ -244,6 +245,7 @@ def checked_mask(
             "This forward pass chooses its work by the values in each batch, so it cannot be traced. Export "
             "modeling_elmo.PlainElmo(model) in its place, or run `elmo export MODEL DIR --format onnx`."
         )
+    drop_threads_after_fork()
     return mask_of(config, input_ids, attention_mask, char_ids)
 
 

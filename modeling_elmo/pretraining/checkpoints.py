@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
 from ..files.reading import read_json
-from ..loading.folders import save, saving_weights, write_folder
+from ..files.run_folder import checkpoints_in, remove_checkpoints
+from ..loading.folders import naming_write_errors, save, write_folder
 from .corpus import Position
 from .learner import Learner
 from .recipe import Recipe
@@ -33,11 +33,11 @@ class Progress:
 
 def write(folder: Path, learner: Learner, progress: Progress) -> None:
     state = {"format_version": FORMAT_VERSION, "recipe": asdict(learner.recipe), "progress": asdict(progress)}
-    with write_folder(folder / f"checkpoint-{progress.step}") as draft:
-        save(learner.model, learner.tokenizer, draft)
-        with saving_weights(), (draft / "optimizer.pt").open("wb") as file:
+    with write_folder(folder / f"checkpoint-{progress.step}") as tmp_path:
+        save(learner.model, learner.tokenizer, tmp_path)
+        with naming_write_errors(), (tmp_path / "optimizer.pt").open("wb") as file:
             torch.save(learner.state_dict(), file)
-        (draft / STATE_FILE).write_text(json.dumps(state, indent=2))
+        (tmp_path / STATE_FILE).write_text(json.dumps(state, indent=2))
     remove_checkpoints(checkpoints_in(folder)[: -learner.recipe.keep_checkpoints])
 
 

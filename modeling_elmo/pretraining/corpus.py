@@ -15,7 +15,7 @@ from datasets import Dataset, Features, Value
 from datasets.arrow_writer import ArrowWriter
 
 from ..errors import ElmoError
-from ..files.writing import write_whole
+from ..files.writing import atomic_write
 from ..formats.corpora import TextSources
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import progress_bar
@@ -30,7 +30,7 @@ Batch = list[list[str]]
 _COLUMNS = Features(text=Value("string"), weight=Value("float64"))
 _BLOCK_WORDS = 512
 _POOL_BLOCKS = 512
-_LEAST_COUNTED_WORDS = 500_000
+_MIN_COUNTED_WORDS = 500_000
 _UNSPLIT_RUN = re.compile("[\u3041-\u309f\u3400-\u9fff]{5}")  # Han and hiragana, whose words have up to four letters
 
 
@@ -127,10 +127,10 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
         return
     facts_file.unlink(missing_ok=True)
 
-    tally = _Tally(most_counted=max(_LEAST_COUNTED_WORDS, 4 * recipe.vocab_size))
+    tally = _Tally(most_counted=max(_MIN_COUNTED_WORDS, 4 * recipe.vocab_size))
     with (
-        write_whole(folder / "blocks.arrow") as draft,
-        ArrowWriter(features=_COLUMNS, path=str(draft), writer_batch_size=1000) as table,
+        atomic_write(folder / "blocks.arrow") as tmp_path,
+        ArrowWriter(features=_COLUMNS, path=str(tmp_path), writer_batch_size=1000) as table,
         progress_bar("Reading", " words", unit_scale=True) as bar,
     ):
         for reading, part in by_reading(text, recipe.sources, recipe.pretokenized):
@@ -145,7 +145,7 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
         if not tally.words:
             raise ElmoError(f"There are no words in {', '.join(text.sources[:3])}.")
         table.finalize()
-    with write_whole(facts_file) as draft, draft.open("w") as file:
+    with atomic_write(facts_file) as tmp_path, tmp_path.open("w") as file:
         json.dump({"origin": origin, **tally.facts()}, file)
 
 

@@ -1,5 +1,6 @@
 """The training loop."""
 
+import logging
 import math
 import signal
 import time
@@ -11,7 +12,7 @@ from typing import NoReturn
 from ..errors import ElmoError
 from ..formats.corpora import TextSources
 from ..inference.scorer import Perplexity, Scorer
-from ..progress import progress_bar, say
+from ..progress import progress_bar
 from ..signals import DeferredSignals
 from . import checkpoints
 from .checkpoints import Progress
@@ -19,6 +20,8 @@ from .corpus import Corpus
 from .learner import Learner
 from .report import Metrics
 from .sources import by_reading
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -77,7 +80,7 @@ class Loop:
         if self.learner.accelerator.is_main_process and not is_saved:
             checkpoints.write(self.folder, self.learner, self.progress)
         if self.progress.step:
-            say(f"Stopped, and saved step {self.progress.step}. Add --resume to go on.")
+            logger.info(f"Stopped, and saved step {self.progress.step}. Add --resume to go on.")
         if together:  # a launcher starts its countdown to SIGKILL when the first process exits
             self.learner.accelerator.wait_for_everyone()
         raise SystemExit(128 + number)
@@ -105,7 +108,7 @@ class Loop:
         sentences = (words for reading, part in parts for words in reading.sentences(part, tokenizer))
         score = Scorer(self.learner.model, tokenizer).perplexity(islice(sentences, most_sentences))
         self.metrics.log(self.progress.step, forward=score.forward, backward=score.backward, tokens=score.tokens)
-        say(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
+        logger.info(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
         return score
 
 

@@ -14,7 +14,7 @@ from ..model.elmo_linear import multiply
 
 _MOMENTUM = 0.95
 _TYPICAL_ADAM_STEP = 0.2  # root mean square, as a share of the learning rate; so one rate serves both
-_LEAST_EIGENVALUE = 1e-6  # of their sum: directions weaker than this are rounding noise, and stay small
+_MIN_EIGENVALUE = 1e-6  # of their sum: directions weaker than this are rounding noise, and stay small
 _WITHOUT_EIGH = ("mps",)  # the devices for which torch 2.13 has no such kernel
 
 
@@ -26,7 +26,7 @@ def orthogonalize(matrix: Tensor) -> Tensor:
     gram = multiply(matrix.T, matrix.T)
     decomposed = torch.linalg.eigh(gram.cpu() if gram.device.type in _WITHOUT_EIGH else gram)
     values, vectors = (part.to(matrix.device) for part in decomposed)
-    return multiply(matrix, multiply(vectors * (values.clamp(min=0) + _LEAST_EIGENVALUE).rsqrt(), vectors))
+    return multiply(matrix, multiply(vectors * (values.clamp(min=0) + _MIN_EIGENVALUE).rsqrt(), vectors))
 
 
 class Muon(torch.optim.Optimizer):

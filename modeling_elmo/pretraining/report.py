@@ -9,7 +9,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from ..files.figures import open_figure
+from ..files.plots import open_figure
 from ..files.writing import write_text
 from ..formats.corpora import DATASET_PREFIX, TextSources
 from ..inference.scorer import Perplexity

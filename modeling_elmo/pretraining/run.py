@@ -1,5 +1,6 @@
 """A pre-training run from start to end: check, prepare, train, write the model."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -14,17 +15,15 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast
 
 from ..errors import ElmoError
-from ..files.checkpoint_folders import checkpoints_in, remove_checkpoints
-from ..files.output_folder import MODEL_FILES, claim
 from ..files.reading import STANDARD_STREAM
-from ..files.run_results import write_results
+from ..files.run_files import CARD, CORPUS, MODEL_FILES
+from ..files.run_folder import checkpoints_in, lock_output_dir, remove_checkpoints, write_results
 from ..formats.corpora import TextSources
 from ..loading.classes import with_splitter
 from ..loading.folders import load, load_bilm, save
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..processes import main_process_only
-from ..progress import say
 from . import checkpoints, starting_point
 from .checkpoints import Progress
 from .corpus import Corpus, prepare
@@ -35,7 +34,8 @@ from .report import Metrics, has_other_metrics, origin_of, training_card
 from .sources import check_all_match
 from .vector_start import start_from_vectors
 
-_CORPUS = ".corpus"
+logger = logging.getLogger(__name__)
+
 _LONGEST_WAIT = timedelta(hours=24)  # the other processes wait while the first reads the corpus
 
 
@@ -60,7 +60,7 @@ def pretrain(
         with main_process_only() as is_main:
             if is_main:
                 check_all_match(settings.get("sources", {}), sources)
-                stack.enter_context(_claimed(folder, [start_from, *sources], resume, overwrite))
+                stack.enter_context(_locked_output_dir(folder, [start_from, *sources], resume, overwrite))
                 if valid is not None and not sum(bool("".join(sentence).strip()) for sentence in valid.sentences()):
                     raise ElmoError(f"There are no words in {', '.join(valid.sources)}.")
 
@@ -70,9 +70,9 @@ def pretrain(
             learner, corpus, progress = _begin(folder, train, settings, words, start_from, accelerator)
         if is_main:
             processes = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
-            say(f"Training on {corpus.words:,} words{processes}")
+            logger.info(f"Training on {corpus.words:,} words{processes}")
             if progress.step:
-                say(f"Resuming from step {progress.step}")
+                logger.info(f"Resuming from step {progress.step}")
             else:
                 remove_checkpoints(checkpoints_in(folder))  # with --overwrite, and only now that all is ready
         accelerator.init_trackers("logs", {name: str(value) for name, value in asdict(learner.recipe).items()})
@@ -85,11 +85,11 @@ def pretrain(
             return
         score = loop.validate()
         loop.metrics.plot()
-        with write_results(folder) as draft:
-            save(learner.model, learner.tokenizer, draft)
+        with write_results(folder) as tmp_path:
+            save(learner.model, learner.tokenizer, tmp_path)
             card = training_card(learner.model, learner.recipe, train, valid, corpus, progress, score)
-            (draft / "README.md").write_text(card, encoding="utf-8")
-        shutil.rmtree(folder / _CORPUS, ignore_errors=True)
+            (tmp_path / CARD).write_text(card, encoding="utf-8")
+        shutil.rmtree(folder / CORPUS, ignore_errors=True)
 
 
 def _begin(
@@ -150,18 +150,18 @@ def _resume(
 def _corpus(train: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) -> Corpus:
     with main_process_only() as is_main:
         if is_main:
-            prepare(train, tokenizer, recipe, folder / _CORPUS)
-    if not (folder / _CORPUS).is_dir():
+            prepare(train, tokenizer, recipe, folder / CORPUS)
+    if not (folder / CORPUS).is_dir():
         raise ElmoError(f"This machine cannot see {folder}. All machines of a run must share that folder.")
-    return Corpus(folder / _CORPUS)
+    return Corpus(folder / CORPUS)
 
 
 @contextmanager
-def _claimed(folder: Path, inputs: list[str | None], resume: bool, overwrite: bool) -> Iterator[None]:
+def _locked_output_dir(folder: Path, inputs: list[str | None], resume: bool, overwrite: bool) -> Iterator[None]:
     def is_resumable() -> bool:
         return any((checkpoint / checkpoints.STATE_FILE).exists() for checkpoint in checkpoints_in(folder))
 
-    with claim(folder, MODEL_FILES, inputs, resume=resume, overwrite=overwrite, is_resumable=is_resumable):
+    with lock_output_dir(folder, MODEL_FILES, inputs, resume=resume, overwrite=overwrite, is_resumable=is_resumable):
         if not (overwrite or is_resumable()) and has_other_metrics(folder):
             raise ElmoError(f"{folder} has another tool's metrics.jsonl. Choose another folder, or add --overwrite.")
         yield

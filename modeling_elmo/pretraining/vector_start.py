@@ -1,5 +1,6 @@
 """A head start for a new model, from the word vectors of one that has read far more text."""
 
+import logging
 from pathlib import Path
 
 import torch
@@ -13,9 +14,11 @@ from ..loading.folders import quiet_transformers
 from ..model.elmo_ids import UNK_ID
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
-from ..progress import progress_bar, say
+from ..progress import progress_bar
 
-_MOST_WORDS_FOR_AXES = 15_000  # the vectors of rarer words are noisier
+logger = logging.getLogger(__name__)
+
+_MAX_WORDS_FOR_AXES = 15_000  # the vectors of rarer words are noisier
 _SOFTMAX_DEVIATION = 0.15  # about that of a trained softmax: smaller rows would soon be overwritten
 
 # The token encoder learns the vectors by Adam, for about a minute on one core.
@@ -34,7 +37,7 @@ def start_from_vectors(model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer,
     ids = torch.tensor([number for number, word in enumerate(words) if word in found])
     if len(ids) < 2:
         raise ElmoError(f"{source} has vectors for {len(ids)} of the text's words. Is it of the same language?")
-    say(f"Starting from the vectors that {source} has for {len(ids):,} of the {len(words):,} words")
+    logger.info(f"Starting from the vectors that {source} has for {len(ids):,} of the {len(words):,} words")
     known = [words[number] for number in ids.tolist()]
     vectors = _reduced(torch.stack([found[word] for word in known]), model.config.projection_size)
 
@@ -76,7 +79,7 @@ def _of_model(name: str, words: list[str]) -> dict[str, Tensor]:
 def _reduced(vectors: Tensor, size: int) -> Tensor:
     """Along their first principal axes, with a variance of 1 in all. The axes are evened out halfway."""
     centred = vectors - vectors.mean(0)
-    _, lengths, axes = torch.linalg.svd(centred[:_MOST_WORDS_FOR_AXES], full_matrices=False)
+    _, lengths, axes = torch.linalg.svd(centred[:_MAX_WORDS_FOR_AXES], full_matrices=False)
     reduced = centred @ axes[:size].T * (lengths[:size] + 1e-6).rsqrt()
     return reduced / reduced.std().clamp(min=1e-6)
 

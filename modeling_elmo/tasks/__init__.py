@@ -15,13 +15,13 @@ _MODULE_OF = {
     "default_settings": ".task",
     "encode_rows": ".features",
     "given_settings": "..finetuning.settings",
-    "open_figure": "..files.figures",
+    "open_figure": "..files.plots",
     "run_script": "..exit_status",
 }
 
 if TYPE_CHECKING:
     from ..exit_status import run_script as run_script
-    from ..files.figures import open_figure as open_figure
+    from ..files.plots import open_figure as open_figure
     from ..finetuning.experiments import Experiment as Experiment
     from ..finetuning.experiments import TaskExperiment as TaskExperiment
     from ..finetuning.settings import given_settings as given_settings

@@ -14,8 +14,8 @@ from .data_arguments import DataArguments
 _RECASED_SHARES = {str.lower: 0.5, str.upper: 0.1}
 _MISSPELT_SHARE = 0.25
 
-_MOST_DECIDED_BY_CASE = 0.2  # of the words whose tag is not the commonest; CoNLL-2003 has a twentieth
-_LEAST_DECIDED_BY_SHAPE = 0.9
+_MAX_DECIDED_BY_CASE = 0.2  # of the words whose tag is not the commonest; CoNLL-2003 has a twentieth
+_MIN_DECIDED_BY_SHAPE = 0.9
 
 Target = TypeVar("Target")
 
@@ -49,7 +49,7 @@ def suits_case_augmentation(examples: Sequence[TaggedSentence]) -> bool:
         return counts.total() - sum(commonest.values())
 
     text, baseline = "".join(word for word, _ in pairs), errors(lambda _: None)
-    if text in (text.lower(), text.upper()) or errors(str.lower) - errors(str) > _MOST_DECIDED_BY_CASE * baseline:
+    if text in (text.lower(), text.upper()) or errors(str.lower) - errors(str) > _MAX_DECIDED_BY_CASE * baseline:
         return False
     by_shape = errors(lambda word: (word.islower(), word.istitle(), word.isupper()))
-    return has_entities or by_shape > (1 - _LEAST_DECIDED_BY_SHAPE) * baseline
+    return has_entities or by_shape > (1 - _MIN_DECIDED_BY_SHAPE) * baseline

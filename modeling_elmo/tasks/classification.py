@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from statistics import fmean, pstdev
@@ -10,11 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import ElmoError
-from ..formats.labels import MOST_NUMBERED_CLASSES, canonical_label, is_continuous, is_number, with_decimal_points
+from ..formats.labels import MAX_NUMBERED_CLASSES, canonical_label, is_continuous, is_number, with_decimal_points
 from ..formats.records import Labelled, LabelledFile
 from ..formats.trees import with_phrases
 from ..model.elmo_ids import IGNORED
-from ..progress import say
 from ..text.sentences import words_of
 from .data_arguments import DataArguments
 from .features import Features, encode_rows
@@ -27,11 +27,13 @@ if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
     from ..model.configuration_elmo import ElmoConfig
     from ..model.tokenization_elmo import ElmoTokenizer
 
+logger = logging.getLogger(__name__)
+
 _PROBLEM_TYPES = {"single-label": SINGLE_LABEL, "multi-label": MULTI_LABEL, "regression": REGRESSION}
 
-_LEAST_SKEW = 3  # the commonest class against the rarest
-_MOST_COPIES = 10
-_LEAST_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that are hardly classes
+_MIN_SKEW = 3  # the commonest class against the rarest
+_MAX_COPIES = 10
+_MIN_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that are hardly classes
 
 
 class Classification(Task[Labelled]):
@@ -137,12 +139,12 @@ class Classification(Task[Labelled]):
             return [tuple(names[number] for number in np.flatnonzero(logits > 0)) for logits in outputs]
         return [names[logits.argmax()] for logits in outputs]
 
-    def notice_skew(self, examples: list[Labelled]) -> None:
+    def detect_class_imbalance(self, examples: list[Labelled]) -> None:
         """Judged by a file's own examples: the phrases of its trees are mostly neutral by nature."""
         counts = Counter(label for _, label in examples).values()
-        if self.problem == SINGLE_LABEL and max(counts) >= _LEAST_SKEW * min(counts):
+        if self.problem == SINGLE_LABEL and max(counts) >= _MIN_SKEW * min(counts):
             self.is_skewed, self.main_metric = True, "macro_f1"
-            say("The classes are skewed, so the rare ones get more weight, and macro F1 judges the model.")
+            logger.info("The classes are skewed, so the rare ones get more weight, and macro F1 judges the model.")
 
     def class_weights(self, examples: list[Labelled]) -> np.ndarray:
         """Each example's. Where classes are skewed, it goes with the square root of how rare its class is."""
@@ -153,7 +155,7 @@ class Classification(Task[Labelled]):
     def encode_for_training(self, examples: list[Labelled], data: DataArguments, seed: int) -> list[Features]:
         """An example's weight is the number of its copies."""
         weights, rows = self.class_weights(examples), self.encode(examples)
-        copies = (weights / weights.min()).round().clip(max=_MOST_COPIES).astype(int)
+        copies = (weights / weights.min()).round().clip(max=_MAX_COPIES).astype(int)
         return [row for row, count in zip(rows, copies, strict=True) for _ in range(count)]
 
     def targets(self, examples: list[Labelled]) -> np.ndarray:
@@ -242,25 +244,27 @@ def _problem_of(labels: list[Any]) -> str:
         return MULTI_LABEL
     counts = Counter(labels)
     if is_continuous(labels):
-        say(f"The labels are {len(counts):,} different numbers, so this is a regression (see --problem-type).")
+        logger.info(f"The labels are {len(counts):,} different numbers, so this is a regression (see --problem-type).")
         return REGRESSION
     amounts = [label.replace(",", ".") for label in counts if is_number(label.replace(",", "."))]
     if is_continuous(amounts) and len(amounts) > len(counts) / 2:
         odd = next(label for label in counts if not is_number(label))
         raise ElmoError(
-            f"Most labels look like amounts, but {odd!r:.40} is no plain number. Mend it, or say what they are with "
+            f"Most labels look like amounts, but {odd!r:.40} is no plain number. Fix it, or say what they are with "
             "--problem-type regression (which reads decimal commas), single-label or multi-label."
         )
     if all(map(is_number, counts)):
-        if len(counts) > max(MOST_NUMBERED_CLASSES, len(labels) / _LEAST_EXAMPLES_OF_A_CLASS):
+        if len(counts) > max(MAX_NUMBERED_CLASSES, len(labels) / _MIN_EXAMPLES_OF_A_CLASS):
             raise ElmoError(
                 f"The labels are {len(counts):,} different whole numbers in {len(labels):,} examples. Say whether "
                 "they are amounts or classes, with --problem-type regression or --problem-type single-label."
             )
-        if len(counts) > MOST_NUMBERED_CLASSES or any("." in label for label in counts):
-            say(f"The labels are {len(counts)} numbers, read as classes. For amounts, add --problem-type regression.")
+        if len(counts) > MAX_NUMBERED_CLASSES or any("." in label for label in counts):
+            logger.info(
+                f"The labels are {len(counts)} numbers, read as classes. For amounts, add --problem-type regression."
+            )
     elif joined := [label for label in counts for mark in ",;|" if mark in label and label.split(mark)[0] in counts]:
-        say(f"{joined[0]!r:.40} is read as one label. If it is several, add --problem-type multi-label.")
+        logger.info(f"{joined[0]!r:.40} is read as one label. If it is several, add --problem-type multi-label.")
     return SINGLE_LABEL
 
 

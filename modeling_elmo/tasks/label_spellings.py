@@ -1,10 +1,12 @@
 """Labels that differ only in letter case or a final full stop, as Positive and positive do, are one label."""
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable
 
 from ..formats.labels import folded_label
-from ..progress import say
+
+logger = logging.getLogger(__name__)
 
 
 def label_spellings(labels: Iterable[str], known: Collection[str]) -> dict[str, str]:
@@ -26,4 +28,4 @@ def describe_spellings(spellings: dict[str, str]) -> str:
 
 def report_spellings(file_name: str, spellings: dict[str, str]) -> None:
     if spellings:
-        say(f"{file_name}: reading {describe_spellings(spellings):.300}")
+        logger.info(f"{file_name}: reading {describe_spellings(spellings):.300}")

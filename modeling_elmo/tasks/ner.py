@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,6 @@ from ..formats.hub_datasets import open_tagged_dataset, splits_of
 from ..formats.records import UNLABELLED, LabelledFile, TaggedSentence
 from ..formats.source import ColumnSelection
 from ..model.elmo_ids import IGNORED
-from ..progress import say
 from ..text.split_text import SplitText
 from ..text.tag_schemes import is_span_scheme, marks_entities, spans_of
 from .augmentation import noisy_copies, suits_case_augmentation
@@ -23,6 +23,8 @@ from .task import Result, Scored, Task
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
     from ..model.configuration_elmo import ElmoConfig
     from ..model.tokenization_elmo import ElmoTokenizer
+
+logger = logging.getLogger(__name__)
 
 
 class WordTagging(Task[Any]):
@@ -109,7 +111,7 @@ class Tagging(WordTagging):
         if data.augment_case is None:
             data.augment_case = suits_case_augmentation(examples)
             if data.augment_case:
-                say("Also training on lower-cased and upper-cased copies (see --augment-case).")
+                logger.info("Also training on lower-cased and upper-cased copies (see --augment-case).")
 
     @classmethod
     def show(cls, example: TaggedSentence) -> str:

@@ -9,7 +9,7 @@ from ..text.split_text import SplitText
 from .features import word_positions
 
 WINDOW_WORDS, OVERLAP_WORDS = 400, 100  # self-attention takes memory in the square of a window
-MOST_ANSWER_WORDS = 17  # as in Clark and Gardner
+MAX_ANSWER_WORDS = 17  # as in Clark and Gardner
 _TIE = 1e-4  # Of spans this close, the first wins. Else rounding, and so the batch, would choose among repeated ones.
 
 
@@ -39,7 +39,7 @@ def best_answer(passage: SplitText, read: Iterable[tuple[PassageWindow, np.ndarr
         starts, ends = start_logits[window.positions], end_logits[window.positions]
         sums = starts[:, None] + ends
         extra_words = np.arange(len(ends)) - np.arange(len(starts))[:, None]
-        sums[(extra_words < 0) | (extra_words >= MOST_ANSWER_WORDS)] = -np.inf
+        sums[(extra_words < 0) | (extra_words >= MAX_ANSWER_WORDS)] = -np.inf
         if sums.size and sums.max() > best + _TIE:
             best = sums.max()
             first, last = divmod(int((sums >= best - _TIE).argmax()), len(ends))

@@ -23,8 +23,8 @@ if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
     from ..model.configuration_elmo import ElmoConfig
     from ..model.tokenization_elmo import ElmoTokenizer
 
-# A sentence is read once for each of its predicates, so text without any stops would take quadratic time.
-_MOST_WORDS = 200
+# A sentence is read once for each of its predicates, so text without any punctuation would take quadratic time.
+_MAX_WORDS = 200
 
 
 class RoleLabelling(WordTagging):
@@ -92,7 +92,7 @@ class RoleLabelling(WordTagging):
         """First find each sentence's predicates, then tag the sentence once for each of them."""
         sentences = []  # each with the number of its input, and the word at which it starts there
         for number, (text,) in enumerate(inputs):
-            some = [part for words in text.sentences() for part in by_budget(words, _MOST_WORDS, lambda _: 1)]
+            some = [part for words in text.sentences() for part in by_budget(words, _MAX_WORDS, lambda _: 1)]
             starts = accumulate(map(len, some), initial=0)
             sentences += [(number, first, words) for first, words in zip(starts, some, strict=False)]
         rows = encode_rows(self.tokenizer, [[words] for _, _, words in sentences])

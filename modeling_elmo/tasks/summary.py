@@ -1,5 +1,6 @@
 """What was read, said before training starts, so that a misread file costs seconds and not hours."""
 
+import logging
 from collections import Counter
 from statistics import fmean
 from textwrap import shorten
@@ -7,25 +8,27 @@ from typing import Any
 
 from ..errors import ElmoError
 from ..formats.records import LabelledFile
-from ..progress import printable, say
+from ..progress import printable
 from .task import Task
 
-_MOST_LABELS_SHOWN = 20
+logger = logging.getLogger(__name__)
+
+_MAX_LABELS_SHOWN = 20
 _EXAMPLE_WIDTH = 200  # characters
 
 
 def say_file(task: type[Task[Any]], file: LabelledFile[Any]) -> None:
-    say(f"Read {len(file.examples):,} {task.unit} from {file.name}: {file.layout}.")
+    logger.info(f"Read {len(file.examples):,} {task.unit} from {file.name}: {file.layout}.")
 
 
 def say_labels(task: Task[Any], examples: list[Any], first: Any) -> None:
     counts = Counter(label for example in examples for label in task.labels_of(example))
     if task.main_metric == "spearman":
         numbers = list(map(float, counts.elements()))
-        say(f"Labels: numbers from {min(numbers):g} to {max(numbers):g}, with a mean of {fmean(numbers):.3g}")
+        logger.info(f"Labels: numbers from {min(numbers):g} to {max(numbers):g}, with a mean of {fmean(numbers):.3g}")
     elif counts:
-        say(f"Labels ({len(counts):,}): {_shares(counts, counts.total())}")
-    say(f"First example: {shorten(task.show(first), _EXAMPLE_WIDTH, placeholder=' …')}")
+        logger.info(f"Labels ({len(counts):,}): {_shares(counts, counts.total())}")
+    logger.info(f"First example: {shorten(task.show(first), _EXAMPLE_WIDTH, placeholder=' …')}")
 
 
 def check_labels(task: Task[Any], name: str, examples: list[Any]) -> None:
@@ -38,9 +41,9 @@ def check_labels(task: Task[Any], name: str, examples: list[Any]) -> None:
     if len(unknown) == len(counts):
         known = printable(", ".join(task.label_names))
         raise ElmoError(f"The model knows none of the labels in {name}: {shares}. Its own are {known:.200}.")
-    say(f"{name} has labels that the training data lacks, which count as missed: {shares}")
+    logger.info(f"{name} has labels that the training data lacks, which count as missed: {shares}")
 
 
 def _shares(counts: Counter[str], total: int) -> str:
-    shown = [f"{printable(label):.40} {count / total:.1%}" for label, count in counts.most_common(_MOST_LABELS_SHOWN)]
+    shown = [f"{printable(label):.40} {count / total:.1%}" for label, count in counts.most_common(_MAX_LABELS_SHOWN)]
     return ", ".join(shown) + (f", and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-_LEAST_LETTERS = 4  # a typo in a shorter word usually makes another word
+_MIN_LETTERS = 4  # a typo in a shorter word usually makes another word
 _MISSPELT_SHARE = 0.3  # of those words: enough to learn from, and the sentence can still be read
 
 
@@ -12,7 +12,7 @@ def with_typos(words: Sequence[str], random: Random) -> list[str]:
     letters = [letter.lower() for word in words for letter in word if letter.isalpha()]
     return [
         _typo(word, random.choice(letters), random)
-        if len(word) >= _LEAST_LETTERS and word.isalpha() and random.random() < _MISSPELT_SHARE
+        if len(word) >= _MIN_LETTERS and word.isalpha() and random.random() < _MISSPELT_SHARE
         else word
         for word in words
     ]

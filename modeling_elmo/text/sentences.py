@@ -9,7 +9,19 @@ from ..errors import ElmoError
 
 Sentence = str | Sequence[str]
 
-MOST_WORDS = 200_000  # in one sentence, whose layers must all be in memory at once
+MAX_WORDS = 200_000  # in one sentence, whose layers must all be in memory at once
+
+# The usual names of a pair's texts, as the keys of an input and as the columns of a table.
+PAIR_NAMES = (
+    ("text", "text_pair"),
+    ("premise", "hypothesis"),
+    ("sentence1", "sentence2"),
+    ("sentence_A", "sentence_B"),
+    ("question1", "question2"),
+    ("text1", "text2"),
+    ("text_a", "text_b"),
+)
+QUESTION_NAMES = ("question", "context")
 
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han
 
@@ -36,9 +48,9 @@ def check_sentences(sentences: Iterable[object]) -> None:
 
 
 def check_length(words: Sequence[str], cure: str = "", place: str = "A sentence") -> None:
-    if len(words) > MOST_WORDS:
+    if len(words) > MAX_WORDS:
         raise ElmoError(
-            f"{place} has {len(words):,} words, and the limit is {MOST_WORDS:,}. Split the text into sentences, "
+            f"{place} has {len(words):,} words, and the limit is {MAX_WORDS:,}. Split the text into sentences, "
             f"as --format paragraphs does{cure}."
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple, Self
 
-from .boundaries import sentence_starts
+from .segmentation import sentence_starts
 
 
 class SplitText(NamedTuple):

@@ -140,7 +140,7 @@ print(json.dumps([found.split(text) for text in json.load(sys.stdin)]))
 
 
 def test_many_words_and_a_full_cache_change_nothing(exported_dir, model_dir, monkeypatch):
-    monkeypatch.setattr("modeling_elmo.exporters.session._CACHE_WORDS", 50)
+    monkeypatch.setattr("modeling_elmo.inference.word_cache._CACHE_WORDS", 50)
     corpus = [[f"w{i * j % 700}" * (j % 9) for j in range(i % 40)] for i in range(200)]
     exported = pickle.loads(pickle.dumps(runtime.load(exported_dir, threads=2)))
     expected = Embedder.from_pretrained(model_dir).embed(corpus, "all")

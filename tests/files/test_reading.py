@@ -53,7 +53,7 @@ def test_encodings_without_a_mark_and_marks_against_the_flag(saved, given, tmp_p
 def test_bad_files_are_named_with_their_fault(content, message, tmp_path):
     (tmp_path / "bad.txt").write_bytes(content)
     with pytest.raises(ElmoError, match=f"bad.txt.*{message}"):
-        list(read_lines(tmp_path / "bad.txt", most_characters=200))
+        list(read_lines(tmp_path / "bad.txt", max_characters=200))
 
 
 def test_missing_files_folders_and_unknown_encodings(tmp_path):

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from modeling_elmo import ElmoError
-from modeling_elmo.files.writing import write_text, write_whole
+from modeling_elmo.files.writing import atomic_write, write_text
 
 
 @pytest.mark.parametrize(
@@ -11,7 +11,7 @@ from modeling_elmo.files.writing import write_text, write_whole
 )
 def test_a_failure_leaves_the_earlier_output_and_no_draft(failure, raised, tmp_path):
     def write():
-        with write_whole(tmp_path / "out") as draft:
+        with atomic_write(tmp_path / "out") as draft:
             draft.write_text("half")
             assert (tmp_path / "out").read_text() == "good"
             raise failure
@@ -25,7 +25,7 @@ def test_a_failure_leaves_the_earlier_output_and_no_draft(failure, raised, tmp_p
 def test_a_new_folder_appears_at_once_and_an_old_one_keeps_its_other_files(tmp_path):
     folder = tmp_path / "deep" / "out"
     for files in ({"a": "1", "b": "1"}, {"a": "2"}):
-        with write_whole(folder, folder=True) as draft:
+        with atomic_write(folder, folder=True) as draft:
             for name, text in files.items():
                 (draft / name).write_text(text)
             assert folder.exists() == (len(files) == 1)
@@ -34,7 +34,7 @@ def test_a_new_folder_appears_at_once_and_an_old_one_keeps_its_other_files(tmp_p
 
 def test_a_folders_files_get_the_usual_permissions_or_those_of_the_files_they_replace(tmp_path):
     def write_and_get_modes():
-        with write_whole(tmp_path / "model", folder=True) as draft:
+        with atomic_write(tmp_path / "model", folder=True) as draft:
             (draft / "config.json").touch()
             (draft / "weights").touch(0o600)
         return [(tmp_path / "model" / name).stat().st_mode & 0o777 for name in ("config.json", "weights")]
@@ -61,5 +61,5 @@ def test_links_and_permissions_are_kept(tmp_path):
 def test_bad_paths_are_refused_before_the_work(name, message, tmp_path):
     write_text(tmp_path / "in", "text")
     (tmp_path / "link").symlink_to("in")
-    with pytest.raises(ElmoError, match=message), write_whole(tmp_path / name, inputs=[tmp_path / "in"]):
+    with pytest.raises(ElmoError, match=message), atomic_write(tmp_path / name, inputs=[tmp_path / "in"]):
         pytest.fail("the work started")

@@ -14,7 +14,7 @@ from task_files import FILES
 import modeling_elmo
 from modeling_elmo import ElmoError, Predictor
 from modeling_elmo.cli import main
-from modeling_elmo.files.writing import clear_drafts, write_whole
+from modeling_elmo.files.writing import atomic_write, clear_tmp_folders
 from modeling_elmo.finetuning import report
 from modeling_elmo.finetuning.trainer import ElmoTrainer
 
@@ -28,7 +28,7 @@ def _workplace(model_dir, tmp_path, monkeypatch):
     shutil.copytree(model_dir, "bilm")
     Path("0.conll").write_text(FILES["ner"])
     Path("1.conll").write_text(FILES["ner"].replace("LOC", "GPE"))
-    monkeypatch.setattr(report, "draw_pictures", lambda *_: [])  # which would take most of the time
+    monkeypatch.setattr(report, "draw_plots", lambda *_: [])  # which would take most of the time
 
 
 def command(flags, data=0):
@@ -199,7 +199,7 @@ def test_checkpoints_of_two_runs_never_share_a_folder():
 
 def test_a_failed_move_is_undone_and_a_killed_one_is_finished(monkeypatch):
     def write(text):
-        with write_whole(OUT, folder=True) as draft:
+        with atomic_write(OUT, folder=True) as draft:
             for name in ("config.json", "weights"):
                 (draft / name).write_text(text)
 
@@ -217,5 +217,5 @@ def test_a_failed_move_is_undone_and_a_killed_one_is_finished(monkeypatch):
             write("new")
     assert list(contents().values()) == [b"old"] * 2
     assert not Path("killed/out/config.json").exists()
-    clear_drafts(Path("killed/out"))
+    clear_tmp_folders(Path("killed/out"))
     assert [file.read_text() for file in Path("killed/out").iterdir()] == ["new"] * 2

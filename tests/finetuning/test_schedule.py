@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError
 from modeling_elmo.finetuning.hold_out import hold_out
-from modeling_elmo.finetuning.pictures import confusion_counts
+from modeling_elmo.finetuning.plots import confusion_counts
 from modeling_elmo.finetuning.schedule import total_updates
 from modeling_elmo.formats.records import LabelledFile
 from modeling_elmo.inference.evaluation import Evaluation

@@ -59,9 +59,14 @@ def test_batching_and_a_crowded_cache_change_nothing(model, tokenizer, calls, bu
 def test_the_cache_encodes_only_new_words_and_forgets_the_oldest(monkeypatch):
     monkeypatch.setattr("modeling_elmo.inference.word_cache._CACHE_WORDS", 2)
     asked = []
-    cache = WordCache(lambda words: asked.extend(words) or np.array([[ord(word)] for word in words]), 1)
+    cache = WordCache(1)
+
+    def encode(words):
+        asked.extend(words)
+        return np.array([[ord(word)] for word in words])
+
     for words in ("ab", "a", "c", "acb"):
-        assert cache.look_up([list(words)])[0].flatten().tolist() == [ord(word) for word in words]
+        assert cache.look_up([list(words)], encode)[0].flatten().tolist() == [ord(word) for word in words]
     assert asked == list("abcb")
 
 

@@ -10,14 +10,19 @@ from scipy.special import softmax
 from modeling_elmo import ElmoConfig, ElmoTokenizer
 from modeling_elmo.finetuning.calibration import temperature_of_classifier
 from modeling_elmo.formats.records import Labelled
-from modeling_elmo.inference.reliability import Answer, by_threshold, calibration_error
+from modeling_elmo.inference.reliability import ScoredPrediction, by_threshold, calibration_error
 from modeling_elmo.tasks.classification import Classification
 
 
 def test_the_calibration_error_weighs_each_bin_by_its_answers():
-    answers = [Answer(1.0, True), Answer(0.9, True), Answer(0.95, False), Answer(0.25, False)]
-    assert calibration_error(answers) == pytest.approx(3 / 4 * (0.95 - 2 / 3) + 1 / 4 * 0.25)
-    table = by_threshold(answers, gold_count=5)
+    predictions = [
+        ScoredPrediction(1.0, True),
+        ScoredPrediction(0.9, True),
+        ScoredPrediction(0.95, False),
+        ScoredPrediction(0.25, False),
+    ]
+    assert calibration_error(predictions) == pytest.approx(3 / 4 * (0.95 - 2 / 3) + 1 / 4 * 0.25)
+    table = by_threshold(predictions, gold_count=5)
     assert (table["0.1"], table["0.99"]) == ({"precision": 0.5, "recall": 0.4}, {"precision": 1, "recall": 0.2})
 
 

@@ -121,10 +121,10 @@ def test_a_users_file_of_the_same_name_is_kept_and_named(way, model, tokenizer, 
             {"model": model, "tokenizer": tokenizer}[way].save_pretrained(tmp_path)
 
     (tmp_path / "elmo_ids.py").write_text("mine = 1\n")
-    with pytest.warns(UserWarning, match="replaces elmo_ids.py"):
+    with pytest.warns(UserWarning, match="may be yours: elmo_ids.py"):
         save()
     save()
-    assert [file.read_text() for file in tmp_path.glob("replaced-code-*/*")] == ["mine = 1\n"]
+    assert [file.read_text() for file in tmp_path.glob("replaced-*/*")] == ["mine = 1\n"]
 
 
 REMOTE_CODE = """

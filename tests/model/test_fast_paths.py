@@ -183,7 +183,7 @@ def test_sharing_and_piece_sizes_change_nothing(model, tokenizer, monkeypatch):
     monkeypatch.setattr(
         "modeling_elmo.model.modeling_elmo_bilm.distinct_rows", lambda rows: (rows, torch.arange(len(rows)))
     )
-    monkeypatch.setattr(elmo_lstm, "_MOST_SHARED_VALUES", 0)
+    monkeypatch.setattr(elmo_lstm, "_MAX_SHARED_VALUES", 0)
     for sizes in (elmo_recurrence._BLOCK_ROWS, elmo_token_encoder._RESPONSES, elmo_token_encoder._WORDS):
         monkeypatch.setitem(sizes, "cpu", 2)
     assert_all_close(layers_and_gradients(model, batch), expected)

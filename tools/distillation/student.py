@@ -58,8 +58,8 @@ class Student(nn.Module, ABC):
         return decayed_and_not(list(self.parameters()))
 
     def save(self, folder: Path) -> None:
-        with write_folder(folder) as draft:
-            save(self.model, self.tokenizer, draft)
+        with write_folder(folder) as tmp_path:
+            save(self.model, self.tokenizer, tmp_path)
 
     def characters_of(self, words: list[str]) -> Tensor:
         return torch.from_numpy(self.tokenizer.character_encoder(words)).to(DEVICE)

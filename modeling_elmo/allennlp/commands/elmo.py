@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from ...errors import ElmoError
-from ...files.hdf5 import add_sentence_index, create_hdf5
 from ...files.reading import StrPath
-from ...files.writing import write_whole
+from ...files.writing import atomic_write, create_hdf5
+from ...formats.embeddings import add_sentence_index
 from ...text.batching import by_budget
 from ..data.token_indexers.elmo_indexer import batch_to_ids
 from ..modules.bilm import _ElmoBiLm
@@ -87,7 +87,7 @@ class ElmoEmbedder:
             lines = [line.strip() for line in input_file]
         keys = lines if use_sentence_keys else list(map(str, range(len(lines))))
         _check_keys(keys)
-        with write_whole(output_file_path) as draft, create_hdf5(draft) as file:
+        with atomic_write(output_file_path) as tmp_path, create_hdf5(tmp_path) as file:
             for key, layers in zip(keys, self.embed_sentences(map(str.split, lines), batch_size), strict=True):
                 file.create_dataset(key, data=_OUTPUT_FORMATS[output_format](layers))
             if not (forget_sentences or use_sentence_keys):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from ...errors import ElmoError
 
-_LEAST_VARIANCE = 1e-13  # AllenNLP's
+_MIN_VARIANCE = 1e-13  # AllenNLP's
 
 
 class ScalarMix(nn.Module):
@@ -67,4 +67,4 @@ class ScalarMix(nn.Module):
 
 
 def _normalized(layer: Tensor, at_words: Tensor) -> Tensor:
-    return (layer - at_words.mean()) / (at_words.var(correction=0) + _LEAST_VARIANCE).sqrt()
+    return (layer - at_words.mean()) / (at_words.var(correction=0) + _MIN_VARIANCE).sqrt()

@@ -15,16 +15,16 @@ from .workbook_values import WRITABLE_WORKBOOKS, rewrite_workbook
 __all__ = ["Rewriter", "Scope", "rewrite"]
 
 
-def rewrite(file: Format, draft: Path | None, scope: Scope, rewriter: Rewriter) -> None:
-    """Without a draft, to standard output."""
+def rewrite(file: Format, tmp_path: Path | None, scope: Scope, rewriter: Rewriter) -> None:
+    """Without a path, to standard output."""
     source = file.source
-    if isinstance(file, Workbook) and draft and source.suffix in WRITABLE_WORKBOOKS:
-        rewrite_workbook(Path(source.path), draft, scope, rewriter)
-    elif isinstance(file, Parquet) and draft:
-        rewrite_parquet(file, draft, scope, rewriter)
+    if isinstance(file, Workbook) and tmp_path and source.suffix in WRITABLE_WORKBOOKS:
+        rewrite_workbook(Path(source.path), tmp_path, scope, rewriter)
+    elif isinstance(file, Parquet) and tmp_path:
+        rewrite_parquet(file, tmp_path, scope, rewriter)
     elif source.is_binary:
         raise NotTextError(f"{source.name} cannot be rewritten. Of binary files, only .xlsx and Parquet can, as files.")
     elif isinstance(file, Conll):
         raise NotTextError(f"{source.name} has a word a line. To read it as running text, add --format document.")
     else:
-        rewrite_text(file, draft, scope, rewriter)
+        rewrite_text(file, tmp_path, scope, rewriter)

@@ -1,23 +1,25 @@
 """A new Parquet file from the old one's decoded values. Its dictionaries and metadata may hold any text, so they go."""
 
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...progress import say
 from ..parquet import Parquet, reading_parquet
 from ..records import Field
 from ..table import MissingColumnsError, find_columns, lacks_columns
 from .rewriter import Rewriter, Scope
+
+logger = logging.getLogger(__name__)
 
 Array = Any  # pyarrow's, which is imported on use
 # From an array that is not nested, the row of each of its values, and its name.
 LeafFunction = Callable[[Array, np.ndarray, str], Array]
 
 
-def rewrite_parquet(file: Parquet, draft: Path, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_parquet(file: Parquet, tmp_path: Path, scope: Scope, rewriter: Rewriter) -> None:
     import pyarrow.parquet
 
     name = file.source.name
@@ -30,7 +32,7 @@ def rewrite_parquet(file: Parquet, draft: Path, scope: Scope, rewriter: Rewriter
     columns = {}
     for place, (heading, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if any(map(_is_binary, _types_in(column.type))):
-            say(f"{name}: the column {heading!r} is binary, and cannot be read as text. It is left out.")
+            logger.info(f"{name}: the column {heading!r} is binary, and cannot be read as text. It is left out.")
         else:
             columns[place] = column.combine_chunks()
     headings = {place: table.column_names[place] for place in columns}
@@ -42,7 +44,7 @@ def rewrite_parquet(file: Parquet, draft: Path, scope: Scope, rewriter: Rewriter
     arrays = [
         _map_leaves(column, rows, "", lambda leaf, *_: leaf, new_names.__getitem__) for column in columns.values()
     ]
-    pyarrow.parquet.write_table(pyarrow.table(arrays, [new_names[each] for each in headings.values()]), draft)
+    pyarrow.parquet.write_table(pyarrow.table(arrays, [new_names[each] for each in headings.values()]), tmp_path)
 
 
 def _rewrite_values(columns: dict[int, Array], headings: dict[int, str], rewriter: Rewriter) -> dict[int, Array]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..delimited import MOST_LINES_ABOVE_HEADER
+from ..delimited import MAX_LINES_ABOVE_HEADER
 from ..records import Field
 from ..table import Choice, Column, MissingColumnsError, find_columns, lacks_columns
 
@@ -66,7 +66,7 @@ class Scope:
         """The header's row or the first one, and the places of the wanted columns."""
         if not self.columns:
             return filled[0], None
-        for number in filled[: MOST_LINES_ABOVE_HEADER + 1]:
+        for number in filled[: MAX_LINES_ABOVE_HEADER + 1]:
             if places := find_columns(rows[number], self.choice):
                 return number, set(places)
         raise MissingColumnsError(f"{table} {lacks_columns(', '.join(rows[filled[0]]), self.choice)}.")

@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     escape: Callable[[str], str] = str
 
 
-def rewrite_text(file: Format, draft: Path | None, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_text(file: Format, tmp_path: Path | None, scope: Scope, rewriter: Rewriter) -> None:
     raw = "".join(file.source.raw_lines())
     documents = [[Piece(0, len(raw), Field(raw))]]
     keys: list[Piece] = []
@@ -46,7 +46,7 @@ def rewrite_text(file: Format, draft: Path | None, scope: Scope, rewriter: Rewri
     changes += [(key, new_keys[key.field.text]) for key in keys]
 
     encoding = encoding_of(file.source.path, file.options.encoding)
-    with open_text(draft, encoding) if draft else open_output("-") as output:
+    with open_text(tmp_path, encoding) if tmp_path else open_output("-") as output:
         done = 0
         for piece, text in sorted(changes, key=lambda change: change[0].start):
             if text != piece.field.text:

@@ -1,5 +1,6 @@
 """A new workbook from the old one's cell values and number formats. Its other parts may hold any text, so they go."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterable, Iterator
@@ -9,10 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import ElmoError
-from ...progress import say
 from ..table import MissingColumnsError
 from ..workbooks import set_cell, whole_as_integer
 from .rewriter import Rewriter, Scope
+
+logger = logging.getLogger(__name__)
 
 WRITABLE_WORKBOOKS = (".xlsx", ".xlsm")
 
@@ -39,7 +41,7 @@ class Sheet(NamedTuple):
     rows: dict[int, dict[int, Cell]]  # those that have a value, by their places from 0
 
 
-def rewrite_workbook(path: Path, draft: Path, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_workbook(path: Path, tmp_path: Path, scope: Scope, rewriter: Rewriter) -> None:
     sheets = []
     errors = []
     for sheet in _read_sheets(path):
@@ -51,9 +53,11 @@ def rewrite_workbook(path: Path, draft: Path, scope: Scope, rewriter: Rewriter) 
     if errors and not any(sheet.rows for sheet in sheets):
         raise errors[0]
     for each in errors:
-        say(f"{each} It is left out.")
-    _write_sheets(draft, sheets, rewriter)
-    say(f"{path}: only cell values and number formats are written. Comments, links, charts and the rest are left out.")
+        logger.info(f"{each} It is left out.")
+    _write_sheets(tmp_path, sheets, rewriter)
+    logger.info(
+        f"{path}: only cell values and number formats are written. Comments, links, charts and the rest are left out."
+    )
 
 
 def _rewrite_cells(sheet: Sheet, name: str, scope: Scope, rewriter: Rewriter) -> None:
@@ -82,7 +86,7 @@ def _read_sheets(path: Path) -> list[Sheet]:
                 else:
                     sheets[-1].rows.setdefault(cell.row - 1, {})[cell.column - 1] = _as_cell(cell)
         if blanks and (count := _count_formulas(path, blanks)):
-            say(
+            logger.info(
                 f"{path}: {count:,} formulas have no stored value, so their cells are empty. A spreadsheet stores them."
             )
     except Exception as error:  # of zipfile, of XML, or openpyxl's own
@@ -129,7 +133,7 @@ def _harmless_formats(sheets: list[Sheet], rewriter: Rewriter) -> set[str]:
     return {number_format for number_format, literal in literals.items() if rewritten[literal] == literal}
 
 
-def _write_sheets(draft: Path, sheets: list[Sheet], rewriter: Rewriter) -> None:
+def _write_sheets(tmp_path: Path, sheets: list[Sheet], rewriter: Rewriter) -> None:
     import openpyxl
 
     titles = rewriter.identifiers(sheet.title for sheet in sheets)
@@ -146,4 +150,4 @@ def _write_sheets(draft: Path, sheets: list[Sheet], rewriter: Rewriter) -> None:
                 set_cell(cell, value)
                 if number_format != _GENERAL and number_format in formats:
                     cell.number_format = number_format
-    book.save(draft)
+    book.save(tmp_path)

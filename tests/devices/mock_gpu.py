@@ -12,11 +12,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
-_setup_privateuseone_for_python_backend("pretend")
-torch.pretend.get_amp_supported_dtype = lambda: [torch.bfloat16]
+_setup_privateuseone_for_python_backend("mock")
+torch.mock.get_amp_supported_dtype = lambda: [torch.bfloat16]
 torch.autograd.set_multithreading_enabled(False)
 
-DEVICE = torch.device("pretend", 0)
+DEVICE = torch.device("mock", 0)
 COPIES = ("copy_", "_to_copy")
 INDEXING = ("index", "index_put", "index_put_", "_index_put_impl_")  # whose indices may be on the CPU
 SIZED_BY_VALUES = ("nonzero", "bincount", "masked_select", "_unique2", "repeat_interleave")
@@ -52,7 +52,7 @@ class OnDevice(torch.Tensor):
         return _dispatch(operator, args, kwargs or {})
 
 
-class Pretending(TorchDispatchMode):
+class Mocking(TorchDispatchMode):
     """Also catches the operators that make a tensor on the device from none."""
 
     def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
@@ -69,7 +69,7 @@ def _dispatch(operator, args, kwargs):
     if name == "_has_compatible_shallow_copy_type":  # so that `Module.to` makes new parameters
         return False
     if name in ("to", "item"):  # which are made of other operators, but arrive whole in inference mode
-        with Pretending():
+        with Mocking():
             return operator._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
 
     operators.add(name)

@@ -1,7 +1,7 @@
-"""Where the sentences of a document begin, by its stops and its layout.
+"""Sentence segmentation: where the sentences of a document begin, by its punctuation and its layout.
 
-This works on words that are split already, whose abbreviations have kept their stops. It is copied into exports, which
-can depend on no library for it.
+This works on words that are split already, whose abbreviations have kept their full stops. It is copied into exports,
+which can depend on no library for it.
 """
 
 import re
@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-_STOPS = frozenset(".!?")
-_UNSPACED_STOPS = frozenset("。！？।॥؟۔։።")  # which need no space after them
+_TERMINATORS = frozenset(".!?")
+_UNSPACED_TERMINATORS = frozenset("。！？।॥؟۔։።")  # which need no space after them
 _ELLIPSES = frozenset(["...", "…"])
-_ANY_STOP = _STOPS | _UNSPACED_STOPS | _ELLIPSES
+_ANY_TERMINATOR = _TERMINATORS | _UNSPACED_TERMINATORS | _ELLIPSES
 _CLOSERS = frozenset(")]}»」』）")
 _QUOTES = frozenset("\"'")
 
@@ -22,10 +22,10 @@ _ONE_LINE_END = re.compile(r"(?:\r\n|[\n\r\x85\u2028])[^\S\n\r\f\v\x85\u2028\u20
 # A bullet, a number of a list, a field's name, a date or a time.
 _STARTS_AN_ITEM = re.compile(r"[-*•·>#|\[]|\d+[.)]\s|[\w-]+:\s|\d+[-/:.]\d+[-/:.]\d")
 
-_LEAST_WRAP, _MOST_WRAP = 40, 135  # the widths at which programs wrap prose
+_MIN_WRAP, _MAX_WRAP = 40, 135  # the widths at which programs wrap prose
 _FULL_SHARE = 0.75  # of the width, which a wrapped line and the next word fill
-_LEAST_PROSE_WORDS = 4
-_MOST_WORDS = 2000  # a text without any stops is cut up, to bound the memory that a sentence takes
+_MIN_PROSE_WORDS = 4
+_MAX_WORDS = 2000  # a text without any punctuation is cut up, to bound the memory that a sentence takes
 
 Spans = Sequence[tuple[int, int]]
 
@@ -45,32 +45,33 @@ class _Line(NamedTuple):
 def sentence_starts(text: str, words: Sequence[str], offsets: Spans) -> list[int]:
     """The number of each sentence's first word. The first is 0, even without any words."""
     starts = {0}
-    if not _ANY_STOP.isdisjoint(words[:-1]):
-        starts.update(_after_stops(words, offsets))
+    if not _ANY_TERMINATOR.isdisjoint(words[:-1]):
+        starts.update(_after_terminators(words, offsets))
     if words and _LINE_ENDS.search(text, offsets[0][1], offsets[-1][0]):
         starts.update(_after_line_ends(text, words, offsets))
     ranges = pairwise([*sorted(starts), len(words)])
     return [start for first, stop in ranges for start in _pieces(words, first, stop)]
 
 
-def _after_stops(words: Sequence[str], offsets: Spans) -> Iterator[int]:
+def _after_terminators(words: Sequence[str], offsets: Spans) -> Iterator[int]:
     start = 0
-    for stop in [place for place, word in enumerate(words) if word in _ANY_STOP]:
-        if stop < start:
+    for end in [place for place, word in enumerate(words) if word in _ANY_TERMINATOR]:
+        if end < start:
             continue
-        after = stop + 1
-        while after < len(words) and _closes(words, offsets, max(start, stop - _MOST_WORDS), after):
+        after = end + 1
+        while after < len(words) and _closes(words, offsets, max(start, end - _MAX_WORDS), after):
             after += 1
         if after == len(words):
             return
-        has_space, goes_on = offsets[after][0] > offsets[after - 1][1], words[after][:1].islower()
-        if words[stop] in _UNSPACED_STOPS or (has_space and not (goes_on and words[stop] != ".")):
+        has_space = offsets[after][0] > offsets[after - 1][1]
+        goes_on = words[after][:1].islower() and words[end] != "."
+        if words[end] in _UNSPACED_TERMINATORS or (has_space and not goes_on):
             start = after
             yield start
 
 
 def _closes(words: Sequence[str], offsets: Spans, start: int, place: int) -> bool:
-    """Whether a word after a stop still belongs to the sentence that began at `start`."""
+    """Whether a word after a terminator still belongs to the sentence that began at `start`."""
     word = words[place]
     if word not in _QUOTES:
         return word in _CLOSERS
@@ -98,21 +99,21 @@ def _is_wrapped(line: _Line, below: _Line, width: int) -> bool:
     """Whether a line ended only because it was full. The lines of a signature, an address or a table do not."""
     needed = line.width + 1 + len(below.words[0])
     if (
-        line.width > _MOST_WRAP
-        or needed < _FULL_SHARE * min(width, _MOST_WRAP)
+        line.width > _MAX_WRAP
+        or needed < _FULL_SHARE * min(width, _MAX_WRAP)
         or line.words[0] == below.words[0] != "the"
     ):
         return False
-    goes_on = below.lower_case_words > 0 or not _ANY_STOP.isdisjoint(below.words) or below.width >= _LEAST_WRAP
-    if needed >= _LEAST_WRAP:
+    goes_on = below.lower_case_words > 0 or not _ANY_TERMINATOR.isdisjoint(below.words) or below.width >= _MIN_WRAP
+    if needed >= _MIN_WRAP:
         return goes_on and line.lower_case_words + below.lower_case_words > 0
-    return goes_on and len(line.words) >= _LEAST_PROSE_WORDS and 2 * line.lower_case_words >= len(line.words)
+    return goes_on and len(line.words) >= _MIN_PROSE_WORDS and 2 * line.lower_case_words >= len(line.words)
 
 
 def _pieces(words: Sequence[str], first: int, stop: int) -> Iterator[int]:
     """A sentence's start and, if it is too long, those of its pieces, where no name is likely to be cut."""
     yield first
-    while stop - first > _MOST_WORDS:
-        places = range(first + _MOST_WORDS, first + _MOST_WORDS // 2, -1)
+    while stop - first > _MAX_WORDS:
+        places = range(first + _MAX_WORDS, first + _MAX_WORDS // 2, -1)
         first = next((place for place in places if words[place].islower() and words[place - 1].islower()), places[0])
         yield first

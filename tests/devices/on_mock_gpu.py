@@ -1,13 +1,13 @@
-"""Tests that need the pretend device. test_pretend_gpu.py runs them in a process of their own."""
+"""Tests that need the mock device. test_mock_gpu.py runs them in a process of their own."""
 
 import copy
 from types import SimpleNamespace
 
-import pretend_gpu
+import mock_gpu
 import pytest
 import torch
 from accelerate import Accelerator
-from pretend_gpu import DEVICE, Pretending
+from mock_gpu import DEVICE, Mocking
 from running import assert_close
 from sample_heads import HEADS, SENTENCES, TOKENIZER, gradients_of, sample_batch, sample_model
 
@@ -20,11 +20,11 @@ from modeling_elmo.pretraining.recipe import Recipe
 
 @pytest.fixture(autouse=True)
 def without_faults():
-    for noted in (pretend_gpu.faults, pretend_gpu.waits, pretend_gpu.operators):
+    for noted in (mock_gpu.faults, mock_gpu.waits, mock_gpu.operators):
         noted.clear()
-    with Pretending():
+    with Mocking():
         yield
-    assert not pretend_gpu.faults
+    assert not mock_gpu.faults
 
 
 def moved(batch):
@@ -34,8 +34,8 @@ def moved(batch):
 def test_the_device_notices_a_mix_and_a_wait():
     there = torch.ones(2, device=DEVICE)
     assert (there + torch.ones(2)).sum().item() == 4
-    assert (len(pretend_gpu.faults), len(pretend_gpu.waits)) == (1, 1)
-    pretend_gpu.faults.clear()
+    assert (len(mock_gpu.faults), len(mock_gpu.waits)) == (1, 1)
+    mock_gpu.faults.clear()
 
 
 @pytest.mark.parametrize("name", HEADS)
@@ -71,7 +71,7 @@ def test_every_kind_of_lstm_goes_on_from_its_state(changes, checkpoints):
         return output.last_hidden_state.cpu(), gradients_of(model)
 
     torch.testing.assert_close(run(DEVICE), run("cpu"), atol=1e-4, rtol=1e-4)
-    assert ("cudnn" in pretend_gpu.operators) == (changes == {"cell_clip": None, "projection_clip": None})
+    assert ("cudnn" in mock_gpu.operators) == (changes == {"cell_clip": None, "projection_clip": None})
 
 
 def test_a_hook_on_an_lstm_fires():
@@ -98,11 +98,11 @@ def test_the_host_waits_no_more_often_for_longer_sentences(name):
         batch = TOKENIZER([["a"] * length, ["b"] * (length // 2)], is_split_into_words=True, padding=True)
         batch = moved(batch.convert_to_tensors("pt"))
         zeros = torch.zeros_like(batch["input_ids"])
-        pretend_gpu.waits.clear()
+        mock_gpu.waits.clear()
         model(**batch, labels=zeros, predicate_mask=zeros).loss.backward()
         with torch.no_grad():
             model(**batch, predicate_mask=zeros)
-        return len(pretend_gpu.waits)
+        return len(mock_gpu.waits)
 
     model = sample_model(name).to(DEVICE).eval()
     assert waits(4) == waits(24) > 0
@@ -157,4 +157,4 @@ def test_muon_needs_no_eigendecomposition_on_a_device_without_one(monkeypatch):
     monkeypatch.setattr(muon, "_WITHOUT_EIGH", (DEVICE.type,))
     matrix = torch.randn(9, 4)
     assert_close(muon.orthogonalize(matrix.to(DEVICE)), muon.orthogonalize(matrix))
-    assert not any("eigh" in name for name in pretend_gpu.operators)
+    assert not any("eigh" in name for name in mock_gpu.operators)

@@ -1,4 +1,4 @@
-"""Pictures, written whole, in which users' text stays text."""
+"""Plots, written whole, in which users' text stays text."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..errors import ElmoError
 from .reading import StrPath
-from .writing import write_whole
+from .writing import atomic_write
 
 _STYLE: Any = {
     "text.parse_math": False,  # two dollar signs are no formula
@@ -30,7 +30,7 @@ def open_figure(path: StrPath | None, *, inputs: Iterable[StrPath] = ()) -> Iter
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in ("png", "svg"):
         raise ElmoError(f"Cannot tell the format of {path}. End its name in .png or .svg.")
-    with write_whole(path, inputs=inputs) as draft, matplotlib.rc_context(_STYLE):
+    with atomic_write(path, inputs=inputs) as tmp_path, matplotlib.rc_context(_STYLE):
         figure = Figure(figsize=(7, 4), layout="constrained")
         yield figure
-        figure.savefig(draft, format=kind, dpi=120)
+        figure.savefig(tmp_path, format=kind, dpi=120)

@@ -1,4 +1,4 @@
-"""The pictures of a trained model: its learning curve, its confusion matrix and its reliability diagram."""
+"""The plots of a trained model: its learning curve, its confusion matrix and its reliability diagram."""
 
 import warnings
 from collections import Counter
@@ -10,18 +10,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from transformers import TrainerState
 
-from ..files.figures import open_figure
+from ..files.plots import open_figure
 from ..inference.evaluation import NOT_SHARES, Evaluation
 from ..inference.reliability import draw_reliability
 from ..progress import printable
 from .schedule import Criterion, history_of
 
-_MOST_LABELS = 25  # the commonest; more could not be read
+_MAX_LABELS = 25  # the commonest; more could not be read
 
 
-def draw_pictures(
-    folder: Path, state: TrainerState, criterion: Criterion, kept: int, evaluation: Evaluation
-) -> list[str]:
+def draw_plots(folder: Path, state: TrainerState, criterion: Criterion, kept: int, evaluation: Evaluation) -> list[str]:
     """Gives the names of the files."""
     drawings: dict[str, Callable[[Any], None]] = {}
     if state.global_step:
@@ -31,7 +29,7 @@ def draw_pictures(
     elif evaluation.gold and not isinstance(evaluation.predictions[0], tuple):  # sets of labels have no such matrix
         drawings["confusion_matrix.png"] = lambda figure: _draw_confusion(figure, evaluation)
     if evaluation.scored:
-        drawings["reliability.png"] = lambda figure: draw_reliability(figure, evaluation.answers)
+        drawings["reliability.png"] = lambda figure: draw_reliability(figure, evaluation.scored_predictions)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # one for each letter that the font lacks
         for name, draw in drawings.items():
@@ -71,7 +69,7 @@ def confusion_counts(evaluation: Evaluation) -> Counter[tuple[str | None, str | 
 def _draw_confusion(figure: Figure, evaluation: Evaluation) -> None:
     counts = confusion_counts(evaluation)
     used = Counter([*evaluation.gold.values(), *evaluation.predicted.values()])
-    labels: list[str | None] = [*sorted(label for label, _ in used.most_common(_MOST_LABELS))]
+    labels: list[str | None] = [*sorted(label for label, _ in used.most_common(_MAX_LABELS))]
     if any(None in pair for pair in counts):
         labels.append(None)
     matrix = np.array([[counts[gold, predicted] for predicted in labels] for gold in labels])
@@ -86,5 +84,5 @@ def _draw_confusion(figure: Figure, evaluation: Evaluation) -> None:
         axes.text(column, row, f"{matrix[row, column]:,}", ha="center", va="center", color=colour, fontsize=8)
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axes.set_yticks(range(len(names)), names)
-    title = "Validation examples" + (f": the {_MOST_LABELS} commonest labels" if len(used) > _MOST_LABELS else "")
+    title = "Validation examples" + (f": the {_MAX_LABELS} commonest labels" if len(used) > _MAX_LABELS else "")
     axes.set(xlabel="predicted", ylabel="gold", title=title)
