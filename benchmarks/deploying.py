@@ -21,10 +21,9 @@ import torch
 from machine import describe_machine
 
 from modeling_elmo import export
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.records import TaggedSentence
-from modeling_elmo.formats.source import ReadingOptions
+from modeling_elmo.tasks.examples import TaggedSentence
 from modeling_elmo.tasks.metrics import score_tags
+from modeling_elmo.tasks.ner import Tagging
 
 _EVERY_SINGLE = 8  # sentence is timed in a call of its own
 _EVERY_FOR_BERT = 16  # of the sentences that the others get, since it is so slow
@@ -94,7 +93,7 @@ def parse_arguments() -> Any:
 def main() -> None:
     args = parse_arguments()
     torch.set_num_threads(args.threads)
-    examples = open_file(args.sentences, ReadingOptions()).tagged().examples
+    examples = Tagging.read_file(args.sentences).examples
     columns = ["", *_COSTS, *_SPEEDS, "F1" if args.taggers else "Layers"]
     print(f"{describe_machine()}\n\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
 

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from modeling_elmo import Predictor
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.records import Field, TaggedSentence
-from modeling_elmo.formats.source import ReadingOptions
+from modeling_elmo.formats.records import Field
 from modeling_elmo.inference.evaluation import evaluate
 from modeling_elmo.inference.redaction import DEFAULT_THRESHOLD, Redactor
+from modeling_elmo.tasks.examples import TaggedSentence
 from modeling_elmo.tasks.metrics import precision_recall_f1
+from modeling_elmo.tasks.ner import Tagging
 from modeling_elmo.text.tag_schemes import spans_of
 
 _ATTACHED = re.compile(r"[.,;:!?%)\]]|'s|n't")
@@ -92,7 +92,7 @@ def main() -> None:
 
     tagger = Predictor.from_pretrained(args.tagger)
     for path in args.files:
-        file = open_file(path, ReadingOptions()).tagged()
+        file = Tagging.read_file(path)
         groups = groupby(zip(file.groups or (), file.examples, strict=True), lambda pair: pair[0])
         documents = [joined([sentence for _, sentence in group]) for _, group in groups]
         scores = evaluate(tagger, file.examples).scores

@@ -13,9 +13,8 @@ import torch
 
 from modeling_elmo import Predictor
 from modeling_elmo.finetuning.teachers import load_teacher
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.source import ReadingOptions
 from modeling_elmo.tasks.metrics import score_tags
+from modeling_elmo.tasks.ner import Tagging
 from modeling_elmo.text.noise import with_typos
 from modeling_elmo.text.tag_schemes import to_iob2
 
@@ -68,7 +67,7 @@ def conll_tags(doc: Any) -> list[str]:
 
 def read(path: str) -> tuple[Sentences, Sentences]:
     """The words and the gold tags."""
-    examples = open_file(path, ReadingOptions()).tagged().examples
+    examples = Tagging.read_file(path).examples
     return [words for words, _ in examples], [tags for _, tags in examples]
 
 

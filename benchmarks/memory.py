@@ -17,8 +17,7 @@ import torch
 from machine import describe_machine
 
 from modeling_elmo import ElmoConfig, ElmoModel, ElmoTokenizer
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.source import ReadingOptions
+from modeling_elmo.tasks.ner import Tagging
 
 LONG_LINE_WORDS = 100_000
 
@@ -69,9 +68,7 @@ def error_of_long_line(folder: Path, words: list[str], stored: np.ndarray) -> fl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sentences", required=True, help="a file of CoNLL columns")
-    sentences = [
-        sentence.words for sentence in open_file(parser.parse_args().sentences, ReadingOptions()).tagged().examples
-    ]
+    sentences = [sentence.words for sentence in Tagging.read_file(parser.parse_args().sentences).examples]
     print(f"{describe_machine()}; the small size.\n\n| Work | Peak, MB | |\n|---|---|---|")
 
     with tempfile.TemporaryDirectory() as name:

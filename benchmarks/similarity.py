@@ -23,9 +23,8 @@ from sklearn.metrics import v_measure_score
 from sklearn.preprocessing import normalize
 
 from modeling_elmo import Embedder
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.records import Labelled
-from modeling_elmo.formats.source import ReadingOptions
+from modeling_elmo.tasks.classification import Classification, Entailment
+from modeling_elmo.tasks.examples import Labelled
 
 Encoder = Callable[[list[str]], np.ndarray]
 
@@ -79,8 +78,8 @@ def main() -> None:
     parser.add_argument("--encoders", nargs="*", default=[], help="sentence-transformers or model2vec models")
     args = parser.parse_args()
 
-    pairs = [open_file(path, ReadingOptions(text_counts=(2,))).labelled().examples for path in args.pairs]
-    classes = [open_file(path, ReadingOptions()).labelled().examples for path in args.classes]
+    pairs = [Entailment.read_file(path).examples for path in args.pairs]
+    classes = [Classification.read_file(path).examples for path in args.classes]
     loaders: dict[str, Callable[[], Encoder]] = {"TF-IDF": load_tfidf}
     loaders |= {name: partial(load_elmo, name, "float32") for name in args.bilms}
     loaders |= {f"{name}, int8": partial(load_elmo, name, "int8") for name in args.bilms[-1:]}

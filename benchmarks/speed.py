@@ -23,9 +23,8 @@ from machine import describe_machine, multiply_rate
 from sides import Order, Sentences
 
 from modeling_elmo import ElmoConfig, ElmoModel, ElmoTokenizer, convert, export
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.source import ReadingOptions
 from modeling_elmo.loading.locations import BUNDLED_NAMES
+from modeling_elmo.tasks.ner import Tagging
 
 _QUICK_SHARE = 4  # --quick takes one in this many of each row's sentences and steps
 _PRETRAINING_STEPS = 16
@@ -211,7 +210,7 @@ def start_sides(args: Any, stack: ExitStack, log: Path) -> dict[str, Side]:
 
 def main() -> None:
     args = parse_arguments()
-    everything = [sentence.words for sentence in open_file(args.sentences, ReadingOptions()).tagged().examples]
+    everything = [sentence.words for sentence in Tagging.read_file(args.sentences).examples]
     works = [work for work in WORKS if any(word in work.title for word in args.only)]
     works = [work for work in works if {"tag": args.tagger, "pretrain": args.text}.get(work.task, True)]
     print(f"{describe_machine(args.device)}; {len(everything):,} sentences, {sum(map(len, everything)):,} words.\n")

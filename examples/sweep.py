@@ -51,7 +51,7 @@ class Runner:
         threads = {"OMP_NUM_THREADS": str(max(1, (os.cpu_count() or 1) // args.jobs))}
         self.environment = threads | dict(os.environ) if args.jobs > 1 else None
         usual = {"elmo_at": ElmoConfig.elmo_at, "mix_l2": ElmoConfig.mix_l2, "train_share": 1.0}
-        self.settings = usual | tasks.default_settings(args.task) | self.given
+        self.settings = usual | tasks.default_settings(args.task, fill_auto=True) | self.given
 
     def run(self, changes: Settings, seed: int) -> Settings:
         """Train, unless that is done. Gives the final score, and the score at each evaluation before."""

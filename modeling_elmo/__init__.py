@@ -29,7 +29,7 @@ _MODULE_OF = {
     "bundled_model": ".loading.locations",
     "convert": ".converters",
     "export": ".exporters.exporting",
-    "read_texts": ".formats.detection",
+    "read_texts": ".formats.inputs",
     "train": ".finetuning.driver",
     **{head.name: f".model.{head.file}" for head in HEADS},
 }
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from .exporters.exporting import export as export
     from .exporters.plain_bilm import PlainElmo as PlainElmo
     from .finetuning.driver import train as train
-    from .formats.detection import read_texts as read_texts
+    from .formats.inputs import read_texts as read_texts
     from .formats.records import Embedding as Embedding
     from .formats.records import TextRecord as TextRecord
     from .inference.embedder import Embedder as Embedder

@@ -152,7 +152,9 @@ def test_an_earlier_gitignore_no_longer_hides_the_users_files(rules, tmp_path):
     write_gitignore(tmp_path)
     is_ignored = GitIgnoreSpec.from_lines(Path(tmp_path, ".gitignore").read_text().splitlines()).match_file
     assert not any(map(is_ignored, ["train.py", "LICENSE", "logs/mine.txt", "runs/mine.txt", "checkpoint-notes/a"]))
-    assert all(map(is_ignored, ["mine.tmp", "checkpoint-2/a", "training_run.json", "logs/1/hparams.yml"]))
+    assert all(
+        map(is_ignored, ["mine.tmp", "checkpoint-2/a", "run_config.yaml", "training_run.json", "logs/1/hparams.yml"])
+    )
 
 
 @pytest.mark.parametrize("start", ["ner", "mini", "vectors", "unfrozen"])

@@ -18,13 +18,12 @@ import torch
 from modeling_elmo import ElmoForTokenClassification, ElmoTokenizer, Predictor, Scorer, bundled_model
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.finetuning.calibration import calibrate
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.source import ReadingOptions
 from modeling_elmo.inference.evaluation import evaluate_file
 from modeling_elmo.loading.cards import architecture_section, model_card
 from modeling_elmo.loading.folders import load_as_saved, save, write_folder
 from modeling_elmo.model.modeling_elmo_bilm import ElmoPreTrainedModel
 from modeling_elmo.pretraining.report import score_table
+from modeling_elmo.tasks.ner import Tagging
 
 CARDS = Path(__file__).with_name("cards")
 # Every install downloads them all, and the wheel must stay under 100 MB.
@@ -42,7 +41,7 @@ def store_in_half_precision(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer
 def fit_temperature(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, paths: list[str]) -> None:
     temperatures = []
     for path in paths:
-        calibrate(model, tokenizer, open_file(path, ReadingOptions()).tagged().examples)
+        calibrate(model, tokenizer, Tagging.read_file(path).examples)
         temperatures.append(model.config.temperature)
     model.config.temperature = round(geometric_mean([temperatures[0], *temperatures]), 3)
 

@@ -11,7 +11,8 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, PreTrainedConfig
 
 from ..errors import ElmoError
-from ..formats.word_vectors import read_word_vectors, vector_size
+from ..formats.sniff.vectors import sniff_vectors
+from ..formats.word_vectors import VectorLayout, read_word_vectors
 from ..inference.embedder import Embedder
 from ..inference.torch_devices import choose_device
 from ..loading.folders import quiet_transformers
@@ -25,10 +26,9 @@ ProbedEncoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each senten
 _READ_AHEAD_WORDS, _BATCH_POSITIONS = 4096, 2048
 
 
-def open_encoder(model: str | None, device: str | None = None, encoding: str | None = None) -> ProbedEncoder:
+def open_encoder(model: str | None, device: str | None = None) -> ProbedEncoder:
     if model is not None and Path(model).is_file():
-        vector_size(model, encoding)  # so that another kind of file is refused at once
-        return partial(_look_up, model, encoding)
+        return partial(_look_up, model, sniff_vectors(model))
     if model is not None and not is_bundled(model):
         try:
             with quiet_transformers():
@@ -43,11 +43,11 @@ def open_encoder(model: str | None, device: str | None = None, encoding: str | N
     return lambda sentences: (result.vectors for result in embedder.stream(sentences, "all"))
 
 
-def _look_up(path: str, encoding: str | None, sentences: list[list[str]]) -> Iterator[np.ndarray]:
+def _look_up(path: str, layout: VectorLayout, sentences: list[list[str]]) -> Iterator[np.ndarray]:
     """One layer. A word without a vector gets that of its lower case, or else zeros."""
     wanted = {form for words in sentences for word in words for form in (word, word.lower())}
-    vectors = read_word_vectors(path, lambda _, word: word in wanted, encoding)
-    zeros = np.zeros(vector_size(path, encoding), np.float32)
+    vectors = read_word_vectors(path, layout, lambda _, word: word in wanted)
+    zeros = np.zeros(layout.size, np.float32)
     for words in sentences:
         yield np.stack([vectors.get(word, vectors.get(word.lower(), zeros)) for word in words])[None]
 

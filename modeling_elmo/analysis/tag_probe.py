@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..errors import ElmoError
-from ..formats.records import TaggedSentence
 from ..progress import progress_bar
+from ..tasks.examples import TaggedSentence
 from .encoders import ProbedEncoder
 
 _MAX_ITERATIONS = 200

@@ -1,12 +1,12 @@
 """The `elmo` command. Each command imports torch only when it runs, so that help is instant."""
 
 import argparse
-import copy
 import sys
 from collections.abc import Sequence
 
 from .. import __version__
 from ..exit_status import exit_status
+from ..files.flags import HelpFormatter
 from . import (
     convert,
     embed,
@@ -38,22 +38,10 @@ _COMMANDS = (
     probe,
     weights,
 )
-_METAVARS = {"int": "N", "float": "N", "string_to_bool": "true|false"}
-
-
-class _HelpFormatter(argparse.RawDescriptionHelpFormatter):
-    """Shows the last of a flag's spellings, and no value for a switch."""
-
-    def _format_action_invocation(self, action: argparse.Action) -> str:
-        shown = copy.copy(action)
-        shown.option_strings = action.option_strings[-1:]
-        shown.nargs = 0 if action.const is True else action.nargs
-        shown.metavar = action.metavar or _METAVARS.get(getattr(action.type, "__name__", ""))
-        return super()._format_action_invocation(shown)
 
 
 def build_parser(only: str | None = None) -> argparse.ArgumentParser:
-    """With the flags of every command, or of `only` one: those of `elmo train` take a second to make."""
+    """With the flags of every command, or of `only` one, which is quicker."""
     parser = argparse.ArgumentParser(prog="elmo", description="Deep contextualised word representations.")
     parser.add_argument("--version", action="version", version=f"modeling-elmo {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -61,14 +49,14 @@ def build_parser(only: str | None = None) -> argparse.ArgumentParser:
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(
             name,
-            parents=train.parents() if module is train and only in (None, name) else [],
             help=module.__doc__,
             description=module.__doc__,
             epilog=f"examples:\n{module.EXAMPLES}",
-            formatter_class=_HelpFormatter,
+            formatter_class=HelpFormatter,
             allow_abbrev=False,  # or a new flag could break a script that abbreviates an old one
         )
-        module.add_arguments(command)
+        if only in (None, name):
+            module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
 

@@ -2,15 +2,25 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from ..errors import ElmoError
-from ..file_flags import OneFile
+from ..files.flags import OneFile, add_flags
+from ..files.settings import Settings, parse_settings, rules_of
+from ..formats.options import LayoutOptions, LayoutSettings
 from ..loading.exported import is_exported
+from ..model.elmo_splitting import SPLITTERS, WordSplitter
 
-if TYPE_CHECKING:
-    from ..formats.source import ReadingOptions
-    from ..formats.text_files import TextFiles
+if TYPE_CHECKING:  # help needs none of these
+    from ..exporters.runtime import OnnxEmbedder, OnnxPredictor
+    from ..formats.inputs import InputFiles
+    from ..inference.base_embedder import BaseEmbedder
+    from ..inference.base_predictor import BasePredictor
+    from ..inference.scorer import Scorer
+
+Model = TypeVar("Model", bound="BaseEmbedder | BasePredictor | Scorer")
+
+_OF_LABELLED_FILES = ("text_column_name", "pair_column_name", "label_column_name", "offset_unit", "offset_text")
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -34,41 +44,31 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 
 
-def add_plot(parser: ArgumentParser) -> None:
-    parser.add_argument("--plot", action=OneFile, metavar="FILE", help="also draw the result, as .png or .svg")
+def add_plot(parser: ArgumentParser, what: str = "the result") -> None:
+    parser.add_argument("--plot", action=OneFile, metavar="FILE", help=f"also draw {what}, as .png or .svg")
 
 
 def add_text_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("reading the text").add_argument
-    add(
-        "--format",
-        choices=["lines", "paragraphs", "document", "table", "json", "conll", "trees", "fasttext", "fasta"],
-        help="default: by the file; plain text is lines or, among several files, a document",
-    )
-    add(
+    group = parser.add_argument_group("reading the text")
+    group.add_argument(
         "--column",
         action="append",
         help="of the text: a name, or a number from 0; again for a pair, or for more columns",
     )
-    add("--language", metavar="CODE", help="whose abbreviations --format paragraphs knows (default: en)")
+    add_flags(group, [rule for name, rule in rules_of(LayoutSettings).items() if name not in _OF_LABELLED_FILES])
+    group.add_argument("--language", metavar="CODE", help="whose abbreviations --format paragraphs knows (default: en)")
+    group.add_argument("--pretokenized", action="store_true", help="the text is split already, at whitespace")
     add_splitter(parser)
-    add("--pretokenized", action="store_true", help="the text is split already, at whitespace")
-    add_encoding(parser)
 
 
-def add_column(parser: ArgumentParser, name: str, what: str) -> None:
-    """Of a labelled file, in the spellings that `elmo train` has."""
-    flags = f"--{name}_column_name", f"--{name}-column"
-    parser.add_argument(*flags, metavar="COLUMN", help=f"{what}: a header, or a number from 0")
+def add_layout_flags(parser: ArgumentParser, *names: str) -> None:
+    """Those of these fields of `LayoutSettings`, or by default of all."""
+    rules = rules_of(LayoutSettings)
+    add_flags(parser.add_argument_group("reading the file"), [rules[name] for name in names or rules])
 
 
 def add_splitter(parser: ArgumentParser) -> None:
-    choices = ["moses", "moses-elision", "whitespace", "characters"]
-    parser.add_argument("--splitter", choices=choices, help="how text is split into words (default: the model's way)")
-
-
-def add_encoding(parser: ArgumentParser) -> None:
-    parser.add_argument("--encoding", help="such as cp1252 (UTF-8 and UTF-16 are recognised without it)")
+    parser.add_argument("--splitter", choices=SPLITTERS, help="how text is split into words (default: the model's way)")
 
 
 def layer_choice(text: str) -> str | int:
@@ -81,47 +81,46 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def reading_options(args: Namespace, text_counts: tuple[int, ...] = (1,), task: str | None = None) -> "ReadingOptions":
-    """For a task's model the text is not normalised, so that offsets are the file's."""
-    from ..formats.source import ColumnSelection, ReadingOptions
-
-    flags: Any = {name: getattr(args, name, None) for name in ("format", "encoding", "language")}
-    columns = ColumnSelection.of_texts(args.column, text_counts)
-    return ReadingOptions(**flags, columns=columns, task=task, text_counts=text_counts, normalize=task is None)
+def layout_settings(args: Namespace) -> Settings:
+    """Those that the flags give."""
+    rules = rules_of(LayoutSettings)
+    return parse_settings({name: getattr(args, name, None) for name in rules}, rules)
 
 
-def open_texts(names: Sequence[str], args: Namespace) -> "TextFiles":
-    from ..formats.text_files import TextFiles
+def layout_options(args: Namespace) -> LayoutOptions:
+    language = getattr(args, "language", None)
+    return LayoutOptions(**layout_settings(args), columns=args.column or (), columns_flag="--column", language=language)
 
-    return TextFiles(names, reading_options(args))
+
+def open_texts(names: Sequence[str], args: Namespace) -> "InputFiles":
+    from ..formats.inputs import InputFiles
+
+    return InputFiles(names, layout_options(args))
 
 
 def read_sentences(path: str, args: Namespace) -> Iterator[str | Sequence[str]]:
     """The file is opened only when the first is wanted."""
-    from ..inference.file_processing import as_sentences
+    from ..inference.over_files import as_sentences
 
     yield from as_sentences(open_texts([path], args).texts(), args.pretokenized)
 
 
-def apply_splitter(user: Any, args: Namespace) -> Any:
-    """Give --splitter to an `Embedder`, a `Scorer` or a `Predictor`."""
-    from ..model.elmo_splitting import WordSplitter
-
+def apply_splitter(model: Model, args: Namespace) -> Model:
     if getattr(args, "splitter", None):
-        user.splitter = WordSplitter(args.splitter, user.splitter.task_rules)
-    return user
+        model.splitter = WordSplitter(args.splitter, model.splitter.task_rules)
+    return model
 
 
-def load_predictor(args: Namespace, command: str) -> Any:
+def load_predictor(args: Namespace, command: str) -> "BasePredictor":
     """A `Predictor`, or an export's equal of one."""
     if is_exported(args.model):
-        return load_exported(args, command)
+        return cast("BasePredictor", load_exported(args, command))
     from ..inference.predictor import Predictor
 
     return apply_splitter(Predictor.from_pretrained(args.model, device=args.device, precision=args.precision), args)
 
 
-def load_exported(args: Namespace, command: str) -> Any:
+def load_exported(args: Namespace, command: str) -> "OnnxEmbedder | OnnxPredictor":
     """The runtime of the exported folder that `args.model` names, for `elmo embed`, `predict` or `evaluate`."""
     from ..exporters.runtime import load
 

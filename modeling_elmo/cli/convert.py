@@ -3,7 +3,7 @@
 import logging
 from argparse import ArgumentParser, Namespace
 
-from ..file_flags import OneFile
+from ..files.flags import OneFile
 from .arguments import add_text_options, read_sentences
 
 logger = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from ..loading.exported import is_exported
 from ..loading.locations import model_files
@@ -16,6 +16,9 @@ from .arguments import (
     load_exported,
     open_texts,
 )
+
+if TYPE_CHECKING:
+    from ..inference.base_embedder import BaseEmbedder
 
 EXAMPLES = """\
   elmo embed sentences.txt vectors.h5 --layers all
@@ -37,14 +40,14 @@ def run(args: Namespace) -> None:
     from ..files.reading import STANDARD_STREAM
     from ..files.writing import atomic_write
     from ..formats.embeddings import embedding_format, write_embeddings
-    from ..inference.file_processing import embed_records
+    from ..inference.over_files import embed_records
 
     kind, layers = embedding_format(args.output, args.pooling), layer_choice(args.layers)
     files = open_texts(args.input, args)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
     output = nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs)
     with output as tmp_path:
-        embedder = load_exported(args, "embed") if is_exported(args.model) else _load(args)
+        embedder = _load(args)
         (empty,) = embedder.embed([[]], layers, pooling=args.pooling)
         write_embeddings(
             tmp_path,
@@ -53,11 +56,13 @@ def run(args: Namespace) -> None:
             {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {}),
             row_shape=empty.shape,
             keeps_text=not args.forget_sentences,
-            by_id=files.is_single and files.first.name == "fasta",
+            by_id=files.single is not None and files.single.layout.format == "fasta",
         )
 
 
-def _load(args: Namespace) -> Any:
+def _load(args: Namespace) -> "BaseEmbedder":
+    if is_exported(args.model):
+        return cast("BaseEmbedder", load_exported(args, "embed"))
     from ..inference.embedder import Embedder
 
     return apply_splitter(Embedder.from_pretrained(args.model, device=args.device, precision=args.precision), args)

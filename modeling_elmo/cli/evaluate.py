@@ -4,17 +4,15 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
 from ..errors import ElmoError
-from ..file_flags import OneFile
+from ..files.flags import OneFile
 from ..files.writing import open_output, to_json
 from ..loading.locations import model_files
-from .arguments import add_column, add_device, add_encoding, add_json, add_precision, load_predictor
+from .arguments import add_device, add_json, add_layout_flags, add_plot, add_precision, layout_settings, load_predictor
 
 EXAMPLES = """\
   elmo evaluate my-tagger test.conll
   elmo evaluate ner doccano.jsonl --errors errors.jsonl --plot reliability.png
   elmo evaluate my-classifier reviews.csv --label-column stars --json"""
-
-_READING = ("format", "encoding", "text_column_name", "pair_column_name", "label_column_name", "strip_prefix")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,26 +22,22 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--errors", action=OneFile, metavar="FILE", help="write its mistakes as JSON Lines, the most confident first"
     )
-    parser.add_argument("--plot", action=OneFile, metavar="FILE", help="draw a reliability diagram, as .png or .svg")
+    add_plot(parser, "a reliability diagram")
     add_device(parser)
     add_precision(parser)
     parser.add_argument(
-        "--format", choices=["conll", "table", "json", "trees", "fasttext"], help="default: by the file"
-    )
-    add_column(parser, "text", "the text, the first of a pair, or a tagger's words")
-    add_column(parser, "pair", "the second text of a pair")
-    add_column(parser, "label", "the label or the tag")
-    parser.add_argument(
         "--strip_prefix", "--strip-prefix", metavar="TEXT", help="take this off each of a tagger's words"
     )
-    add_encoding(parser)
+    add_layout_flags(parser)
 
 
 def run(args: Namespace) -> None:
     from ..inference.evaluation import errors_of, evaluate_file, task_of
 
     predictor, inputs = load_predictor(args, "evaluate"), [args.file, *model_files(args.model)]
-    reading = {name: getattr(args, name) for name in _READING if getattr(args, name)}
+    reading = layout_settings(args)
+    if args.strip_prefix:
+        reading["strip_prefix"] = args.strip_prefix
     with open_output(args.errors, inputs=inputs) if args.errors else nullcontext() as errors:
         evaluation = evaluate_file(predictor, args.file, reading)
         if errors:

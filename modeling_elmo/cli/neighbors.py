@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
 from typing import Any
 
-from ..file_flags import OneFile
+from ..files.flags import OneFile
 from ..files.writing import to_json
 from .arguments import (
     add_json,

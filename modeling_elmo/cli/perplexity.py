@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..files.reading import name_of
     from ..inference import score_tables
-    from ..inference.file_processing import as_sentences, check_lengths
+    from ..inference.over_files import as_sentences, check_lengths
     from ..inference.scorer import Perplexity, Scorer
     from ..progress import progress_bar
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..file_flags import OneFile
+from ..files.flags import OneFile
 from ..files.reading import STANDARD_STREAM
 from ..files.writing import atomic_write
 from ..loading.locations import model_files
@@ -13,8 +13,8 @@ from .arguments import (
     add_precision,
     add_text_options,
     add_threshold,
+    layout_options,
     load_predictor,
-    reading_options,
 )
 
 EXAMPLES = """\
@@ -56,17 +56,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from ..formats.predictions import prediction_format, write_predictions
-    from ..formats.text_files import TextFiles
-    from ..inference.file_processing import check_lengths, predict_records
+    from ..formats.inputs import InputFiles
+    from ..formats.predictions import output_format, write_predictions
+    from ..inference.over_files import predict_records, schema_for
 
     predictor = load_predictor(args, "predict")
-    task, text_counts = predictor.backend.task, predictor.backend.text_counts
-    files = TextFiles(args.input, reading_options(args, text_counts, task))
+    files = InputFiles(args.input, layout_options(args), schema_for(predictor.backend), verbatim=True)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
     with nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs) as tmp_path:
-        kind = prediction_format(args.output, args.output_format, task)
-        if task in ("classification", "coref"):  # the others read a long text in parts
-            check_lengths(files, predictor.splitter, args.pretokenized)
+        kind = output_format(args.output, args.output_format, has_tags=predictor.backend.task == "ner")
         results = predict_records(predictor, files, pretokenized=args.pretokenized, threshold=args.threshold)
-        write_predictions(tmp_path, kind, files, results)
+        write_predictions(tmp_path, kind, results, files.single)

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..file_flags import OneFile
-from .arguments import add_text_options
+from ..files.flags import OneFile
+from .arguments import add_text_options, layout_options
 
 EXAMPLES = """\
   elmo pretrain --train corpus/ --valid valid.txt --output-dir my-elmo
@@ -60,16 +60,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..formats.corpora import TextSources, expand
     from ..formats.vocabulary import read_vocabulary
-    from ..pretraining.recipe import read_recipe
+    from ..pretraining.recipe import read_pretraining_recipe
     from ..pretraining.run import pretrain
 
     names = ("size", "max_steps", "save_steps", "save_minutes", "seed", "splitter", "word_vectors")
     flags = {name: getattr(args, name) for name in names} | {"pretokenized": args.pretokenized or None}
-    settings = read_recipe(args.config) if args.config else {}
-    options = {"encoding": args.encoding, "format": args.format, "language": args.language}
-    options["column"] = args.column[-1] if args.column else None
-    train = TextSources(expand(args.train, args.output_dir), **options)
-    valid = TextSources(expand(args.valid, args.output_dir), split="validation", **options) if args.valid else None
+    settings = read_pretraining_recipe(args.config) if args.config else {}
+    options = layout_options(args)
+    train = TextSources(expand(args.train, args.output_dir), options)
+    valid = TextSources(expand(args.valid, args.output_dir), options, "validation") if args.valid else None
     pretrain(
         train,
         valid,

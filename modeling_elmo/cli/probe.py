@@ -1,12 +1,12 @@
 """Measure what each layer knows of parts of speech or of word senses."""
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..file_flags import OneFile
+from ..files.flags import HelpFormatter, OneFile
 from ..files.writing import to_json
-from .arguments import add_column, add_device, add_encoding, add_json, add_plot
+from .arguments import add_device, add_json, add_layout_flags, add_plot, layout_settings
 
 
 class _Probe(NamedTuple):
@@ -47,22 +47,22 @@ def add_arguments(parser: ArgumentParser) -> None:
             help=probe.help,
             description=probe.help,
             epilog=f"examples:\n{probe.example}",
-            formatter_class=RawDescriptionHelpFormatter,
+            formatter_class=HelpFormatter,
             allow_abbrev=False,
         )
         command.add_argument("--train", required=True, action=OneFile, metavar="FILE", help=probe.files)
         command.add_argument("--test", required=True, action=OneFile, metavar="FILE", help="likewise")
         if name == "pos":
-            add_column(command, "text", "the words")
-            add_column(command, "label", "the tags")
+            add_layout_flags(command)
         else:
+            add_layout_flags(command, "encoding")
             command.add_argument(
                 "--wordnet", required=True, action=OneFile, metavar="FILE", help="WordNet's index.sense"
             )
         command.add_argument(
             "--model", help="ELMo, another Hugging Face encoder, or a file in GloVe's format (default: mini)"
         )
-        for add in (add_device, add_json, add_plot, add_encoding):
+        for add in (add_device, add_json, add_plot):
             add(command)
 
 
@@ -92,12 +92,11 @@ def _tags(args: Namespace) -> dict[str, Any]:
     from ..analysis.encoders import open_encoder
     from ..analysis.tag_probe import probe_tags
     from ..tasks.data_arguments import DataArguments
+    from ..tasks.ner import Tagging
 
-    data = DataArguments(
-        **{name: getattr(args, name) for name in ("text_column_name", "label_column_name", "encoding")}
-    )
-    splits = [data.open(path, task="ner").tagged().examples for path in (args.train, args.test)]
-    return probe_tags(open_encoder(args.model, args.device, args.encoding), *splits)
+    data = DataArguments(**layout_settings(args))
+    splits = [Tagging.read(path, data, None, labels_optional=False).examples for path in (args.train, args.test)]
+    return probe_tags(open_encoder(args.model, args.device), *splits)
 
 
 def _senses(args: Namespace) -> dict[str, Any]:
@@ -107,4 +106,4 @@ def _senses(args: Namespace) -> dict[str, Any]:
 
     first_senses = read_first_senses(args.wordnet, args.encoding)
     train, test = (read_senses(path, args.encoding) for path in (args.train, args.test))
-    return probe_senses(open_encoder(args.model, args.device, args.encoding), train, test, first_senses)
+    return probe_senses(open_encoder(args.model, args.device), train, test, first_senses)

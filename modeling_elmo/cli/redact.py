@@ -4,11 +4,18 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from ..errors import ElmoError
-from ..file_flags import OneFile
+from ..files.flags import OneFile
 from ..loading.locations import model_files
 from ..text.aligned import aligned
-from .arguments import add_device, add_encoding, add_precision, add_splitter, add_threshold, load_predictor
+from .arguments import (
+    add_device,
+    add_layout_flags,
+    add_precision,
+    add_splitter,
+    add_threshold,
+    layout_options,
+    load_predictor,
+)
 
 EXAMPLES = """\
   elmo redact letter.txt --output redacted.txt
@@ -28,8 +35,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--model", default="ner", metavar="NAME", help="a tagger of entities (default: ner, the bundled one)")
     add("--column", action="append", default=[], help="of a table: a name, or a number from 0; again for more")
-    add("--header", action="store_true", default=None, help="leave a table's first row, as naming a column does")
-    add("--no-header", action="store_false", default=None, dest="header", help="redact it too (the default)")
     add(
         "--types",
         action="extend",
@@ -40,9 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--pattern", action="append", type=_named_regex, default=[], metavar="NAME=REGEX", help="one more type")
     add("--keep", action="append", default=[], metavar="FILE", help="strings to leave, one a line")
     add_threshold(parser, "0.1; without --types, 0.3 for LOC and 0.9 for ORG and MISC")
-    add("--format", choices=["document", "table", "json"], help="default: by the file")
+    add_layout_flags(parser, "format", "encoding", "header", "skip_rows", "delimiter", "quoting")
     add_splitter(parser)
-    add_encoding(parser)
     add_device(parser)
     add_precision(parser)
 
@@ -56,15 +60,10 @@ def _named_regex(text: str) -> tuple[str, str]:
 
 def run(args: Namespace) -> None:
     from ..files.reading import read_lines
-    from ..formats.rewriting import Scope
-    from ..formats.source import ColumnSelection, ReadingOptions
     from ..inference.file_redaction import redact_file, redact_folder
     from ..inference.redaction import Redactor
     from ..progress import printable
 
-    scope = Scope(args.column, args.header)
-    if args.header is False and scope.names_a_column:
-        raise ElmoError("With --no-header, give each --column as a number from 0.")
     patterns: dict[str, list[str]] = {}
     for name, regex in args.pattern:
         patterns.setdefault(name, []).append(regex)
@@ -73,12 +72,11 @@ def run(args: Namespace) -> None:
         load_predictor(args, "redact"), args.types, threshold=args.threshold, patterns=patterns, keep=keep
     )
 
-    columns = ColumnSelection.of_texts(args.column, (1,))
-    options = ReadingOptions(format=args.format, encoding=args.encoding, columns=columns, normalize=False)
+    options = layout_options(args)
     if Path(args.input).is_dir():
-        redact_folder(redactor, args.input, args.output, options, scope)
+        redact_folder(redactor, args.input, args.output, options)
     else:
-        redact_file(redactor, args.input, args.output, options, scope, [*args.keep, *model_files(args.model)])
+        redact_file(redactor, args.input, args.output, options, [*args.keep, *model_files(args.model)])
 
     counts = [[printable(name), f"{count:,}"] for name, count in redactor.counts.items()]
     print(aligned([["type", "replaced"], *counts]), file=sys.stderr if args.output == "-" else sys.stdout)

@@ -37,9 +37,8 @@ _NOT_TEXT = {
 _TEXT_LIKE_BZIP2 = re.compile(rb"BZh(?![1-9](1AY&SY|\x17rE8P))")  # xopen goes by those three letters alone
 _CONTROL_BYTES = re.compile(rb"[\x01-\x06\x0e-\x19]")
 _READ_BYTES = os.O_RDONLY | getattr(os, "O_BINARY", 0)
-_HEAD_BYTES = 1024  # by which a file's kind and encoding are recognised
+_HEAD_BYTES = 1024  # by which a file's kind is recognised
 _MAX_CONTROL_BYTES = 20  # in the head; random bytes have 70
-_NOT_ASCII = bytes(range(128, 256))
 
 # A decoder works on blocks, and its own error knows no line. This leaves a mark in the line instead.
 _UNDECODABLE = "\udcff"
@@ -90,8 +89,8 @@ def read_raw_lines(
 ) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", as `open(path, newline="")` gives them.
 
-    Only LF, CRLF and CR end a line. Compression and Unicode encodings are recognised from the content;
-    `encoding` is for the others.
+    Only LF, CRLF and CR end a line. Compression is recognised from the content. A byte-order mark names the
+    encoding, or else `encoding` does, or else it is UTF-8.
     """
     name, number = name_of(path), 0
     with open_bytes(path) as stream, _as_text(stream, name, encoding) as text:
@@ -176,7 +175,6 @@ def _failed_download(head: bytes) -> str | None:
 
 
 def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
-    from charset_normalizer import from_bytes
     from charset_normalizer.utils import identify_sig_or_bom
 
     head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
@@ -184,10 +182,6 @@ def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
         if head.startswith(signature):
             raise NotTextError(f"{name} is {kind}.")
     chosen = identify_sig_or_bom(head)[0] or encoding
-    if chosen is None and b"\0" in head:  # Only then is there a guess to make. Any other would hide a wrong encoding.
-        whole = head.rstrip(_NOT_ASCII)  # without a last character that is cut in two
-        match = from_bytes(whole[: len(whole) // 2 * 2], cp_isolation=["utf_8", "utf_16_le", "utf_16_be"]).best()
-        chosen = match.encoding if match else None
     if chosen in (None, "utf_8") and len(_CONTROL_BYTES.findall(head)) > _MAX_CONTROL_BYTES:
         raise NotTextError(f"{name} is a binary file, not text.")
     try:
@@ -198,7 +192,7 @@ def _as_text(stream: Any, name: str, encoding: str | None) -> io.TextIOWrapper:
 
 def _check_line(line: str, place: str, encoding: str, max_characters: int) -> None:
     if len(line) > max_characters:
-        raise ElmoError(f"{place} has over {max_characters:,} characters. Break it into shorter lines.")
+        raise ElmoError(f"{place} has over {max_characters:,} characters. Break it up, or for JSON add --format json.")
     if "\0" in line:
         raise NotTextError(f"{place} has a NUL character. The file is binary, or needs --encoding, such as utf-16-le.")
     if _UNDECODABLE in line:

@@ -1,8 +1,11 @@
-"""Fine-tuning. `driver.fine_tune` is the one driver: `elmo train`, `train` and the scripts only gather its settings.
+"""Fine-tuning. `elmo train`, `train` and the scripts only gather settings for the one driver.
 
-The settings: flags, settings, and record, which keeps them for --resume
-From files to a model and its rows: preparation, with hold_out, starting_model and word_vectors
-A teacher: distillation, teachers, teacher_cache, label_matching
-Training: trainer, schedule, checkpoints
-The results: report, with plots and card; publishing
+    settings  ->  Request  ->  resolve(request, data)  ->  RunConfig  ->  build, fit, evaluate, save
+
+What is asked    arguments, recipes, request; stored_runs, for --resume
+What is decided  resolve, config
+The examples     data, splits; distillation and rehearsal, with teachers, teacher_cache and label_matching
+The model        build, word_vectors; preparation, which also encodes the examples
+A fit            training, with trainer, callbacks and checkpoints; or linear. Then calibration
+The results      report, with baselines, plots and card; publishing
 """

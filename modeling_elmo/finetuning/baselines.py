@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from ..formats.records import Labelled
 from ..tasks.classification import Classification
+from ..tasks.examples import Labelled
 from ..tasks.results import MULTI_LABEL, REGRESSION
 from ..text.sentences import words_of
 from .linear_models import fit_linear

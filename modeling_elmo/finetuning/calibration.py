@@ -7,10 +7,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, softmax, xlogy
 
-from ..formats.records import Labelled, TaggedSentence
 from ..inference.span_scores import SpanScorer
 from ..inference.torch_head import TorchHead
 from ..tasks.classification import Classification
+from ..tasks.examples import Labelled, TaggedSentence
 from ..tasks.results import MULTI_LABEL, SINGLE_LABEL
 from ..text.sentences import words_of
 from ..text.tag_schemes import spans_of

@@ -2,29 +2,25 @@
 
 from pathlib import Path
 from textwrap import indent
-from typing import Any
 
 import yaml
 
-from ..formats.records import LabelledFile
 from ..inference.evaluation import Evaluation
 from ..loading.cards import architecture_section, as_code
-from ..loading.locations import without_folders
-from .preparation import Preparation
-from .record import recordable
+from ..tasks.examples import LabelledFile
+from .preparation import TaskRun
+from .stored_runs import public_settings
 
 _PIPELINES = {"ner": "token-classification", "classification": "text-classification", "nli": "text-classification"}
 
 
-def task_card(prepared: Preparation, evaluations: dict[str, Evaluation], choice: str, plots: list[str]) -> str:
+def task_card(run: TaskRun, evaluations: dict[str, Evaluation], choice: str, plots: list[str]) -> str:
     """`choice` says which of the run's models this is."""
-    task, recipe = prepared.task.name, prepared.settings.as_recipe(prepared.model.config)
-    if prepared.folds:  # whose head and penalty follow from the data
-        recipe = recordable(prepared.settings.chosen) | {"seed": prepared.settings.training.seed}
-    about: dict[str, Any] = {"library_name": "transformers", "tags": ["elmo", task]}
+    task = run.task.name
+    about: dict[str, object] = {"library_name": "transformers", "tags": ["elmo", task]}
     if task in _PIPELINES:
         about["pipeline_tag"] = _PIPELINES[task]
-    example = '("A first text.", "A second text.")' if 1 not in prepared.task.text_counts else '"A text."'
+    example = '("A first text.", "A second text.")' if 1 not in run.task.text_counts else '"A text."'
     scores = "".join(
         f"### {split.capitalize()}\n\n{indent(str(evaluation), '    ')}\n\n"
         for split, evaluation in evaluations.items()
@@ -51,33 +47,40 @@ In percent. {choice}
 
 ## Data
 
-{as_code(_data(prepared))}
+{as_code(_data(run))}
 
 ## Recipe
 
-{as_code(without_folders(recipe))}
-{architecture_section(prepared.model)}"""
+With the same files, `elmo train {task} --config` repeats the run from these settings.
+
+{as_code(public_settings(run.config))}
+{architecture_section(run.model)}"""
 
 
-def _data(prepared: Preparation) -> dict[str, Any]:
-    unit = prepared.task.unit
-    data: dict[str, Any] = {
-        split: {"file": _names_of(file), unit: len(file.examples), "read_as": file.layout}
-        for split, file in prepared.files.items()
+def _data(run: TaskRun) -> dict[str, object]:
+    unit = run.task.unit
+    data = run.data
+    splits: dict[str, dict[str, object]] = {
+        split: {"file": _names_of(file), unit: len(file.examples), "read_as": file.read_as}
+        for split, file in data.files.items()
     }
-    source = "the training file" if prepared.train else "the model-labelled text"
-    if prepared.valid:
-        data.setdefault("validation", {"file": f"held out from {source}"})[unit] = len(prepared.valid)
-    if prepared.train:
-        data["train"]["used"] = len(prepared.train)
-    if prepared.model.config.num_word_codes:
-        data["word vectors"] = "those of elmo-ner, tuned from spaCy's en_core_web_lg, by Explosion (CC0)"
-    if rehearsal := prepared.rehearsal:
-        data["model-labelled by the starting model"] = {unit: len(rehearsal.sentences)}
-    if distillation := prepared.distillation:
-        data["model-labelled by the teacher"] = {"files": distillation.file_names, unit: len(distillation.examples)}
-    return data
+    source = "the training file" if data.train else "the model-labelled text"
+    if data.valid:
+        splits.setdefault("validation", {"file": f"held out from {source}"})[unit] = len(data.valid)
+    if data.train:
+        splits["train"]["used"] = len(data.train)
+    described: dict[str, object] = dict(splits)
+    if run.model.config.num_word_codes:
+        described["word vectors"] = "those of elmo-ner, tuned from spaCy's en_core_web_lg, by Explosion (CC0)"
+    if data.rehearsal_text:
+        described["model-labelled by the starting model"] = {unit: len(data.rehearsal_text)}
+    if distillation := data.distillation:
+        described["model-labelled by the teacher"] = {
+            "files": distillation.file_names,
+            unit: len(distillation.examples),
+        }
+    return described
 
 
-def _names_of(file: LabelledFile[Any]) -> str:
-    return ", ".join(Path(part.name).name for part in file.parts or [file])
+def _names_of(file: LabelledFile) -> str:
+    return ", ".join(Path(part.name).name for part in file.inputs)

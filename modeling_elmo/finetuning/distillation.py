@@ -12,26 +12,26 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ..errors import ElmoError
+from ..formats.cells import canonical_label
 from ..formats.corpora import expand
-from ..formats.detection import open_file
-from ..formats.labels import canonical_label
-from ..formats.records import Labelled, TaggedSentence
-from ..formats.source import ColumnSelection, ReadingOptions
+from ..formats.inputs import open_file
+from ..formats.options import LayoutOptions, Schema
 from ..model.configuration_elmo import ElmoConfig
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import printable
+from ..tasks.arguments import TrainingArguments
 from ..tasks.augmentation import noisy_copies
 from ..tasks.classification import Classification, classifier_settings, problem_type_of
 from ..tasks.data_arguments import DataArguments
+from ..tasks.examples import Labelled, TaggedSentence
 from ..tasks.features import Features, Sentences, encode_rows
 from ..tasks.ner import Tagging
 from ..tasks.results import MULTI_LABEL, REGRESSION, SINGLE_LABEL
 from ..tasks.task import Plan, Task
 from ..text.sentences import Sentence, check_length, words_of
 from ..text.tag_schemes import is_span_scheme, to_iob2
-from .flags import TeacherArguments
+from .arguments import TeacherArguments
 from .label_matching import LabelMatch
-from .settings import Settings
 from .teacher_cache import cached_logits, digest_of
 from .teachers import Texts, load_teacher
 
@@ -49,22 +49,27 @@ class Unlabelled(NamedTuple):
     words: tuple[list[str], ...]
 
 
-def read_unlabelled(settings: Settings, tokenizer: ElmoTokenizer, text_count: int) -> dict[str, list[Unlabelled]]:
+def read_unlabelled(
+    given: TeacherArguments, encoding: str | None, output_dir: Path, tokenizer: ElmoTokenizer, text_count: int
+) -> dict[str, list[Unlabelled]]:
     """Each file's texts, but for those without words."""
-    given = settings.teacher
 
     def split(text: Sentence) -> list[str]:
         words = text.split() if given.unlabelled_pretokenized and isinstance(text, str) else words_of(text, tokenizer)
         check_length(words)
         return list(map(sys.intern, words))
 
-    columns = ColumnSelection.of_texts(given.unlabelled_columns, (text_count,), "--unlabelled-column")
-    options = ReadingOptions(
-        format=given.unlabelled_format, encoding=settings.data.encoding, columns=columns, text_counts=(text_count,)
+    options = LayoutOptions(
+        format=given.unlabelled_format,
+        encoding=encoding,
+        header=given.unlabelled_header,
+        columns=given.unlabelled_columns or (),
+        columns_flag="--unlabelled-column",
     )
     files = {}
-    for path in expand(given.unlabelled_files or [], settings.folder):
-        records = ((record.text, record.pair or "")[:text_count] for record in open_file(path, options).texts())
+    for path in expand(given.unlabelled_files or [], output_dir):
+        file = open_file(path, options, Schema(text_counts=(text_count,)))
+        records = ((record.text, record.pair or "")[:text_count] for record in file.plain_texts())
         inputs = (Unlabelled(texts, tuple(map(split, texts))) for texts in records)
         files[path] = [item for item in inputs if all(item.words)]
         if not files[path]:
@@ -94,7 +99,7 @@ class CompactRows:
 
 
 def tagger_rows(
-    tokenizer: ElmoTokenizer, examples: list[tuple[Any, np.ndarray]], data: DataArguments, seed: int
+    tokenizer: ElmoTokenizer, examples: list[tuple[Sequence[str], np.ndarray]], data: DataArguments, seed: int
 ) -> CompactRows:
     """From sentences with their (words, tags) probabilities, and the noisy copies that `data` asks for."""
     with_markers = [(words, np.pad(target, ((1, 1), (0, 0)))) for words, target in examples]
@@ -111,6 +116,7 @@ class DistillationData:
     """Has the teacher label the raw text, after checking that it suits the task and the labelled examples.
 
     Args:
+        encoding: Of the raw text.
         labelled, plan: The labelled training examples, if there are any, and what they decide about the head.
         trained: The config of a head that is trained already.
 
@@ -123,18 +129,18 @@ class DistillationData:
 
     def __init__(
         self,
-        task: type[Task[Any]],
-        settings: Settings,
+        task: type[Task],
+        given: TeacherArguments,
+        encoding: str | None,
+        training: TrainingArguments,
         tokenizer: ElmoTokenizer,
         labelled: list[Any],
         plan: Plan,
         trained: ElmoConfig | None,
     ) -> None:
-        given, self._is_tagger = settings.teacher, task is Tagging
-        if not 0 <= given.labelled_share < 1:
-            raise ElmoError(f"labelled_share must be at least 0 and below 1, but is {given.labelled_share}.")
+        self._is_tagger = task is Tagging
         teacher = load_teacher(
-            str(given.teacher_name_or_path), self._is_tagger, settings.training.device, given.teacher_precision
+            str(given.teacher_name_or_path), self._is_tagger, training.device, given.teacher_precision
         )
         self._problem = teacher.problem
         wanted = problem_type_of(trained) if trained and not self._is_tagger else plan.settings.get("problem_type")
@@ -145,7 +151,7 @@ class DistillationData:
         self._match = LabelMatch(teacher.labels, own_labels, given.teacher_labels or (), self._is_tagger)
 
         text_count = self._text_count(task, given, plan, trained)
-        files = read_unlabelled(settings, tokenizer, text_count)
+        files = read_unlabelled(given, encoding, Path(str(training.output_dir)), tokenizer, text_count)
         self.file_names = [Path(path).name for path in files]
         self.words = [item.words for items in files.values() for item in items]
         word_count = sum(len(words) for row in self.words for words in row)
@@ -163,9 +169,7 @@ class DistillationData:
         self.plan = Plan(None if teacher.problem == REGRESSION else self._match.labels, head)
         self.repeats = repeats_of(len(labelled), len(self.words), given.labelled_share) if labelled else 0
 
-    def _text_count(
-        self, task: type[Task[Any]], given: TeacherArguments, plan: Plan, trained: ElmoConfig | None
-    ) -> int:
+    def _text_count(self, task: type[Task], given: TeacherArguments, plan: Plan, trained: ElmoConfig | None) -> int:
         if not issubclass(task, Classification):
             return 1
         if "trained_on_pairs" in plan.settings:
@@ -189,7 +193,7 @@ class DistillationData:
         return Labelled(tuple(map(tuple, words)), label)
 
     def rows(
-        self, task: Task[Any], labelled: list[Any], scored: Iterable[Any], data: DataArguments, seed: int
+        self, task: Task, labelled: list[Any], scored: Iterable[Any], data: DataArguments, seed: int
     ) -> CompactRows:
         """All that the student learns from. A text that it will be `scored` on is left out."""
         unseen = {_key(self._words_of(example, task)) for example in scored}
@@ -209,10 +213,10 @@ class DistillationData:
         labels = [target[0, 0] if self._problem == REGRESSION else target[0] for _, target in examples]
         return CompactRows(task.tokenizer, [words for words, _ in examples], labels)
 
-    def _words_of(self, example: Any, task: Task[Any]) -> Sentences:
+    def _words_of(self, example: Any, task: Task) -> Sentences:
         return [example.words] if self._is_tagger else [words_of(text, task.tokenizer) for text in example.texts]
 
-    def _one_hot(self, example: Any, task: Task[Any]) -> np.ndarray:
+    def _one_hot(self, example: Any, task: Task) -> np.ndarray:
         """A labelled example's target, in the form of the teacher's."""
         if self._problem == REGRESSION:
             return np.array([[float(example.label)]], np.float32)

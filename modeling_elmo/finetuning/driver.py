@@ -1,42 +1,31 @@
-"""The one driver of fine-tuning: claim the folder, train, keep the best model, and write it with its scores."""
+"""The one driver of fine-tuning: lock the folder, fit, evaluate, and save the model with its scores."""
 
 import logging
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, redirect_stdout
-from copy import deepcopy
-from pathlib import Path
-from typing import Any, cast
+from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
+from typing import cast
 
-from transformers import PrinterCallback, SchedulerType, TrainerState
-from transformers.trainer import TRAINER_STATE_NAME
+from transformers import PrinterCallback, Trainer
 
-from ..errors import ElmoError
 from ..files.reading import StrPath
-from ..files.run_files import CONFIG, MODEL_FILES, REPORT_FILES, WEIGHT_FILES, files_named, ignoring_private_files
-from ..files.run_folder import (
-    check_keeps_inputs,
-    checkpoints_in,
-    lock_output_dir,
-    locked,
-    remove_checkpoints,
-    write_results,
-)
-from ..inference.evaluation import NOT_SHARES
-from ..loading.folders import quiet_transformers, save
-from ..loading.locations import with_bundled_resolved
+from ..files.run_files import EARLIER_RUN_CONFIG, TRAINER_STATE
+from ..files.run_folder import checkpoints_in, remove_checkpoints, write_results
+from ..loading.folders import save
+from ..model.modeling_elmo_block import ElmoEmbeddingBlock
+from ..model.tokenization_elmo import ElmoTokenizer
 from ..processes import main_process_only
-from ..tasks.classification import Classification
-from .calibration import calibrate
-from .checkpoints import checkpoint_to_resume, is_finished, last_checkpoint, train_saving_in_time
-from .linear_head import fit_linear_head
-from .preparation import Preparation
+from .arguments import LINEAR
+from .checkpoints import is_finished
+from .linear import fit_linear_head
+from .output_dir import locked_output_dir
+from .preparation import Run, TaskRun, prepare
 from .publishing import create_repository, upload
-from .record import RECORD_FILE, Record
 from .report import Outcome, write_card, write_scores
-from .schedule import Criterion, Schedule, epochs_with_a_teacher, total_updates
-from .settings import Settings
+from .request import task_request
+from .stored_runs import write_run_config
 from .trainer import ElmoTrainer, check_finite
+from .training import Fit, fit_by_gradient
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +49,7 @@ def train(
     overwrite: bool = False,
     teacher: StrPath | None = None,
     unlabelled: StrPath | Sequence[StrPath] | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> dict[str, float]:
     """Train a task model, and write it with its scores, plots and card. This is `elmo train`.
 
@@ -72,7 +61,7 @@ def train(
         test: A file that is predicted once, at the end, and scored if it has labels.
         model: The biLM, or a task model to train further. By default the bundled "mini-v3", but a tagger gets the
             first layer of "mini", for speed.
-        config: A YAML file of settings, which override the task's recipe.
+        config: A YAML file of settings, which override the task's recipe. A run's run_config.yaml repeats it.
         epochs, max_steps: How long to train at most. By default the recipe's epochs, or more for a small file.
         seed: Of the first weights, the order of the examples and the choice of those that are held out.
         patience: Stop after this many validations in a row that are below the best. By default 4; 0 never stops.
@@ -92,189 +81,97 @@ def train(
     Examples:
         >>> train("ner", "train.conll", "my-tagger", valid="dev.conll")["eval_f1"]  # doctest: +SKIP
     """
-    files: dict[str, Any] = {
+    named = {
         "train_file": train,
         "validation_file": valid,
         "test_file": test,
+        "output_dir": output_dir,
+        "model_name_or_path": model,
+        "recipe": config,
+        "num_train_epochs": epochs,
+        "max_steps": max_steps,
+        "seed": seed,
+        "patience": patience,
+        "resume": resume or None,
+        "overwrite": overwrite or None,
+        "teacher_name_or_path": teacher,
         "unlabelled_files": unlabelled,
     }
-    folders = {"model_name_or_path": model, "teacher_name_or_path": teacher, "output_dir": output_dir}
-    run = {"num_train_epochs": epochs, "max_steps": max_steps, "seed": seed, "patience": patience, "recipe": config}
-    named = files | folders | run | {"resume": resume or None, "overwrite": overwrite or None}
     return train_task(task, settings | {name: value for name, value in named.items() if value is not None}).scores
 
 
-def train_task(task: str, given: Mapping[str, Any]) -> Outcome:
+def train_task(task: str, given: Mapping[str, object]) -> Outcome:
     """From a task's files to a scored model, with the default Trainer."""
-    settings = Settings.of_task(task, given)
-    check_folder(settings)
-    prepared = Preparation(settings)
-    return fine_tune(default_trainer(prepared), settings, prepared)
+    run = prepare(task_request(task, given))
+    return fine_tune(default_trainer(run), run)
 
 
-def default_trainer(prepared: Preparation) -> ElmoTrainer:
-    if not prepared.valid_rows:
-        prepared.settings.training.eval_strategy = "no"
+def default_trainer(run: TaskRun) -> ElmoTrainer:
     return ElmoTrainer(
-        prepared.model,
-        prepared.settings.training,
-        train_dataset=prepared.train_rows or None,
-        eval_dataset=prepared.valid_rows or None,
-        processing_class=prepared.task.tokenizer,
-        compute_metrics=prepared.compute_metrics,
-        preprocess_logits_for_metrics=prepared.shrink_outputs,
+        run.model,
+        run.training,
+        train_dataset=run.train_rows or None,
+        eval_dataset=run.valid_rows or None,
+        processing_class=run.task.tokenizer,
+        compute_metrics=run.compute_metrics,
+        preprocess_logits_for_metrics=run.shrink_outputs,
     )
 
 
-def check_folder(settings: Settings) -> None:
-    """Refuse at once what `fine_tune` would refuse once the data is read."""
-    with _locked_output_dir(settings):
-        checkpoint_to_resume(settings.training)
-
-
-def fine_tune(trainer: Any, settings: Settings, prepared: Preparation | None = None) -> Outcome:
-    """Train, evaluate and save, as the settings say. Of a launcher's processes, only the first gets the scores.
-
-    Args:
-        prepared: The task's examples. Without them, the scores are Trainer's alone, and there is no card.
-    """
-    training, folder = settings.training, settings.folder
+def fine_tune(trainer: Trainer, run: Run) -> Outcome:
+    """Fit, evaluate and save, as the config says. Of a launcher's processes, only the first gets the scores."""
+    training = run.training
+    digest = run.data.digest() if isinstance(run, TaskRun) else ""
     if training.logging_strategy == "no":
         trainer.remove_callback(PrinterCallback)
-    criterion = _criterion(settings, prepared)
-    with _locked_output_dir(settings), redirect_stdout(sys.stderr):  # where Trainer's log lines belong
-        repository = create_repository(training) if settings.pushes and training.should_save else None
-        kept, out_of_fold = None, None
-        if training.do_train:
-            _begin_run(settings, prepared)
-            if prepared and prepared.folds:
-                is_chosen = "metric_for_best_model" in settings.chosen
-                task = cast("Classification", prepared.task)
-                kept, out_of_fold = (
-                    0,
-                    fit_linear_head(prepared.model, task, prepared.train, prepared.folds, criterion, is_chosen),
-                )
-            else:
-                kept = _train(trainer, settings, prepared, criterion)
-        validates = training.do_eval and trainer.eval_dataset is not None
-        metrics = trainer.predict(trainer.eval_dataset, metric_key_prefix="eval").metrics if validates else {}
-        scores = {name: value for name, value in metrics.items() if not name.endswith(_TIMINGS)}
+    with locked_output_dir(run.request), redirect_stdout(sys.stderr):  # where Trainer's log lines belong
+        pushes = run.config.schedule.push_to_hub and training.should_save
+        repository = create_repository(training) if pushes else None
+        fit = _fit(trainer, run, digest) if training.do_train else None
+        scores = _trainer_scores(trainer) if training.do_eval else {}
         if not training.should_save:
             return Outcome({}, {})
 
-        if prepared and prepared.valid and kept is not None and not out_of_fold:
-            calibrate(prepared.model, prepared.task.tokenizer, prepared.valid)
-        with write_results(folder) as tmp_path:
-            outcome = write_scores(tmp_path, scores, prepared, out_of_fold)
-            if kept is not None:
-                check_finite(trainer.model)
-                save(trainer.model, trainer.processing_class, tmp_path)
-                trainer.state.save_to_json(str(tmp_path / TRAINER_STATE_NAME))
-                if prepared:
-                    write_card(tmp_path, prepared, outcome, trainer.state, criterion, kept)
-        if kept is not None:
-            logger.info(
-                f"Saved the model in {folder}" if out_of_fold else f"Kept the model of step {kept:,} in {folder}"
-            )
-            if repository:
-                upload(repository, training)
+        with write_results(run.request.folder) as tmp_path:
+            outcome = write_scores(tmp_path, scores, run, fit)
+            if fit:
+                model = cast("ElmoEmbeddingBlock", trainer.model)
+                check_finite(model)
+                save(model, cast("ElmoTokenizer", trainer.processing_class), tmp_path)
+                trainer.state.save_to_json(str(tmp_path / TRAINER_STATE))
+                write_run_config(tmp_path, run.config, digest)
+            if fit and isinstance(run, TaskRun):
+                write_card(tmp_path, run, outcome, fit, trainer.state)
+        if fit:
+            logger.info(f"{fit.summary} in {run.request.folder}")
+        if fit and repository:
+            upload(repository, training)
         return outcome
 
 
-@contextmanager
-def _locked_output_dir(settings: Settings) -> Iterator[None]:
-    """Of several processes, the first holds the lock. A run that only evaluates replaces no model."""
-    training, folder = settings.training, settings.folder
-
-    def is_resumable() -> bool:
-        has_record = (folder / RECORD_FILE).exists()
-        if last_checkpoint(folder):
-            return has_record or bool(training.resume_from_checkpoint)
-        return has_record and not files_named(folder, *MODEL_FILES)
-
-    flags = {"resume": training.resume and not settings.resumes_elsewhere, "overwrite": training.overwrite}
-    with ExitStack() as stack:
-        with main_process_only() as is_main:
-            if is_main and training.do_train:
-                stack.enter_context(
-                    lock_output_dir(
-                        folder, (*MODEL_FILES, *REPORT_FILES), settings.inputs, is_resumable=is_resumable, **flags
-                    )
-                )
-            elif is_main:
-                stack.enter_context(locked(folder))
-                check_keeps_inputs(folder, REPORT_FILES, [path for path in settings.inputs if Path(path).is_file()])
-                _check_holds_no_other_model(settings)
-                stack.enter_context(ignoring_private_files(folder))
-        yield
-
-
-def _check_holds_no_other_model(settings: Settings) -> None:
-    model, folder = with_bundled_resolved(settings.model.model_name_or_path), settings.folder
-    if files_named(folder, CONFIG, *WEIGHT_FILES) and Path(model).resolve() != folder.resolve():
-        raise ElmoError(f"{folder} holds another model, which these scores don't describe. Choose another folder.")
-
-
-def _criterion(settings: Settings, prepared: Preparation | None) -> Criterion:
-    """The user's metric, or else the task's, or else the loss. Trainer and its callbacks are told of it too."""
-    training = settings.training
-    if "metric_for_best_model" not in settings.defaults | settings.chosen:
-        training.metric_for_best_model = prepared.task.main_metric if prepared else "loss"
-    metric = str(training.metric_for_best_model).removeprefix("eval_")
-    training.greater_is_better = (settings.defaults | settings.chosen).get(
-        "greater_is_better", metric not in NOT_SHARES
-    )
-    if training.lr_scheduler_type == SchedulerType.REDUCE_ON_PLATEAU:
-        changes: Any = training.lr_scheduler_kwargs or {}
-        training.lr_scheduler_kwargs = {"mode": "max" if training.greater_is_better else "min"} | changes
-    return Criterion(metric, bool(training.greater_is_better))
-
-
-def _begin_run(settings: Settings, prepared: Preparation | None) -> None:
-    training, folder, digest = settings.training, settings.folder, prepared.digest() if prepared else ""
-    if settings.earlier:
-        settings.earlier.check_same_data(digest)
+def _fit(trainer: Trainer, run: Run, digest: str) -> Fit:
+    if run.request.stored:
+        run.request.stored.check_same_data(digest)
     with main_process_only() as is_main:
-        if is_main:  # only now that all is ready
-            remove_checkpoints(each for each in checkpoints_in(folder) if training.overwrite or not is_finished(each))
-            Record(settings.name, digest, settings.chosen, settings.defaults).write(folder)
+        if is_main:
+            _begin(run, digest)
+    if isinstance(run, TaskRun) and run.config.head["classifier"] == LINEAR:
+        return fit_linear_head(run)
+    return fit_by_gradient(trainer, run)
 
 
-def _train(trainer: Any, settings: Settings, prepared: Preparation | None, criterion: Criterion) -> int:
-    """Leaves the model with the weights to keep, and gives their step."""
-    training, folder = settings.training, settings.folder
-    checkpoint = checkpoint_to_resume(training)
-    if prepared and (teaching := prepared.distillation or prepared.rehearsal) and not settings.is_length_given:
-        training.num_train_epochs = epochs_with_a_teacher(training.num_train_epochs, teaching.repeats)
-    training.max_steps = total_updates(training, len(trainer.train_dataset), settings.is_length_given)
-    patience = training.patience if settings.keeps_best else 0
-    trainer.add_callback(Schedule(criterion, patience))
-
-    may_keep_start = prepared and prepared.has_starting_weights and training.do_eval and settings.keeps_best
-    starting_weights = deepcopy(trainer.model.state_dict()) if may_keep_start else None
-    training.eval_on_start = not checkpoint and (training.eval_on_start or bool(may_keep_start))
-
-    state = TrainerState.load_from_json(str(checkpoint / TRAINER_STATE_NAME)) if checkpoint else None
-    if state:
-        logger.info(f"Resuming from step {state.global_step}")
-    if state and (state.global_step >= training.max_steps or criterion.is_out_of_patience(state, patience)):
-        logger.info("The run had finished its training.")
-        trainer.state = state
-        _load_weights(trainer, checkpoint)
-    else:
-        train_saving_in_time(trainer, str(checkpoint) if checkpoint else None)
-
-    for step in criterion.ranked_steps(trainer.state) if settings.keeps_best else ():
-        if step == 0 and starting_weights:
-            logger.info("No update improved on the starting model's validation score, so its weights are kept.")
-            trainer.model.load_state_dict(starting_weights)
-            return step
-        if is_finished(folder / f"checkpoint-{step}"):
-            _load_weights(trainer, folder / f"checkpoint-{step}")
-            return step
-    return trainer.state.global_step
+def _begin(run: Run, digest: str) -> None:
+    """Only now that all is ready does anything of an earlier run go."""
+    folder = run.request.folder
+    overwrites = run.request.invocation.overwrite
+    remove_checkpoints(each for each in checkpoints_in(folder) if overwrites or not is_finished(each))
+    with write_results(folder) as tmp_path:
+        write_run_config(tmp_path, run.config, digest)
+    (folder / EARLIER_RUN_CONFIG).unlink(missing_ok=True)
 
 
-def _load_weights(trainer: Any, checkpoint: Path | None) -> None:
-    with quiet_transformers():
-        trainer._load_from_checkpoint(str(checkpoint))  # which knows wrapped models and adapters
+def _trainer_scores(trainer: Trainer) -> dict[str, float]:
+    if trainer.eval_dataset is None:
+        return {}
+    metrics = trainer.predict(trainer.eval_dataset, metric_key_prefix="eval").metrics or {}  # type: ignore[arg-type]
+    return {name: value for name, value in metrics.items() if not name.endswith(_TIMINGS)}

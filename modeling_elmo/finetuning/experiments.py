@@ -2,17 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
-from transformers import EvalPrediction
+from transformers import EvalPrediction, Trainer
 
+from ..files.settings import AUTO, Settings
+from ..loading.locations import lasting_name
+from ..model.elmo_settings import HEAD_SETTINGS
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..tasks.data_arguments import DataArguments
 from ..tasks.features import Features
-from .driver import check_folder, default_trainer, fine_tune
-from .preparation import Preparation
-from .settings import Settings, script_flags
-from .starting_model import StartingModel
+from ..tasks.task import Outputs, Plan
+from .build import build_model
+from .config import RunConfig, data_arguments, training_arguments
+from .data import RunData
+from .driver import default_trainer, fine_tune
+from .output_dir import check_output_dir
+from .preparation import Run, prepare, save_train_text
+from .request import head_request, script_flags, task_request
+from .resolve import lasting_paths, resolve_model, resolve_schedule, starting_point
 from .trainer import ElmoTrainer
 
 
@@ -34,22 +41,24 @@ class TaskExperiment:
         ElmoError: For a bad flag or file, or an output folder that holds other work.
     """
 
-    def __init__(self, task: str, new_head: dict[str, Any] | None = None, **defaults: Any) -> None:
-        settings = Settings.of_task(task, script_flags(), new_head, **defaults)
-        check_folder(settings)
-        self._prepared = prepared = Preparation(settings)
-        self.data, self.training = settings.data, settings.training
-        self.model, self.tokenizer = prepared.model, prepared.task.tokenizer
-        self.train_dataset, self.eval_dataset = prepared.train_rows or None, prepared.valid_rows or None
-        self.compute_metrics, self.preprocess_logits_for_metrics = prepared.compute_metrics, prepared.shrink_outputs
+    def __init__(self, task: str, new_head: Settings | None = None, **defaults: object) -> None:
+        self._run = run = prepare(task_request(task, script_flags(), new_head, **defaults))
+        self.data = run.config.data
+        self.training = run.training
+        self.model = run.model
+        self.tokenizer = run.task.tokenizer
+        self.train_dataset = run.train_rows or None
+        self.eval_dataset = run.valid_rows or None
+        self.compute_metrics = run.compute_metrics
+        self.preprocess_logits_for_metrics = run.shrink_outputs
 
-    def run(self, trainer: Any = None) -> None:
+    def run(self, trainer: Trainer | None = None) -> None:
         """Train, save, evaluate and predict as the flags say, with this Trainer or the one that `elmo train` has.
 
         Raises:
             ElmoError: If training diverges, or another run is writing to the folder.
         """
-        fine_tune(trainer or default_trainer(self._prepared), self._prepared.settings, self._prepared).print()
+        fine_tune(trainer or default_trainer(self._run), self._run).print()
 
 
 class Experiment:
@@ -70,35 +79,45 @@ class Experiment:
     """
 
     def __init__(
-        self, kind: type[ElmoEmbeddingBlock], data_class: type[DataArguments], new_head: dict[str, Any], **defaults: Any
+        self, kind: type[ElmoEmbeddingBlock], data_class: type[DataArguments], new_head: Settings, **defaults: object
     ) -> None:
-        self._settings = Settings.of(kind.__name__, script_flags(data_class), new_head, defaults, data_class)
-        self.data, self.training = self._settings.data, self._settings.training
-        check_folder(self._settings)
+        self._request = head_request(kind.__name__, script_flags(data_class), new_head, defaults, data_class)
+        self._settings = self._request.settings | resolve_schedule(self._request, RunData())
+        self.data = data_arguments(self._settings, data_class)
+        self.training = training_arguments(self._settings)
+        self._start = starting_point(self._request, kind, check_output_dir(self._request))
+        self.tokenizer = self._start.tokenizer
         if self.training.do_predict:
             warnings.warn("Experiment.run predicts no test file. `elmo evaluate` scores one.", stacklevel=2)
-        self._start = StartingModel(kind, self._settings)
-        self.tokenizer = self._start.tokenizer
 
     def words(self, text: str | Sequence[str]) -> list[str]:
         """A string as the tokenizer splits it. Words stay as they are."""
         return self.tokenizer.tokenize(text) if isinstance(text, str) else list(text)
 
-    def model(self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None = None, **new_head: Any) -> Any:
+    def model(
+        self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None = None, **new_head: object
+    ) -> ElmoEmbeddingBlock:
         """The trained model, or a new head for the training text's sentences and labels. Encode examples after this.
 
         Raises:
             ElmoError: If there are fewer than two labels, or a trained model doesn't know one of them.
         """
-        return self._start.build(sentences, labels, new_head)
+        sentences = list(sentences)
+        save_train_text(self._request, self.training, sentences, self._start.checkpoint)
+        self._settings |= resolve_model(self._request, self._start, RunData(plan=Plan(None, new_head)), sentences)
+        return build_model(self._config(), self._start, sentences, labels, self._request.new_head | new_head)
+
+    def _config(self) -> RunConfig:
+        settings = self._settings | lasting_paths(self._settings)
+        return RunConfig.of(self._request.name, settings, self._request.data_class)
 
     def run(
         self,
         model: ElmoEmbeddingBlock,
         train: list[Features],
         dev: list[Features],
-        score: Callable[[Any], dict[str, float]],
-        reduce: Callable[[Any], Any] = lambda outputs: outputs,
+        score: Callable[[Outputs], dict[str, float]],
+        reduce: Callable[[Outputs], Outputs] = lambda outputs: outputs,
     ) -> None:
         """Train, evaluate and save, as the flags say. The loss chooses the best model, or `metric_for_best_model`.
 
@@ -120,4 +139,8 @@ class Experiment:
             compute_metrics=compute_metrics,
             preprocess_logits_for_metrics=lambda outputs, _: reduce(outputs),
         )
-        fine_tune(trainer, self._settings).print()
+        if AUTO in (self._settings[name] for name in HEAD_SETTINGS):  # the script has built its model by itself
+            self._settings |= {name: getattr(model.config, name) for name in HEAD_SETTINGS}
+            self._settings |= {"model_name_or_path": lasting_name(self._start.name)}
+        run = Run(request=self._request, config=self._config(), training=self.training, start=self._start)
+        fine_tune(trainer, run).print()

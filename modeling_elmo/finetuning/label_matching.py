@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..errors import ElmoError
-from ..formats.labels import canonical_label
+from ..formats.cells import canonical_label
 from ..progress import printable
 from ..text.tag_schemes import is_span_scheme
 

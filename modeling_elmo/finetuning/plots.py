@@ -4,7 +4,6 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -14,14 +13,14 @@ from ..files.plots import open_figure
 from ..inference.evaluation import NOT_SHARES, Evaluation
 from ..inference.reliability import draw_reliability
 from ..progress import printable
-from .schedule import Criterion, history_of
+from .callbacks import Criterion, history_of
 
 _MAX_LABELS = 25  # the commonest; more could not be read
 
 
 def draw_plots(folder: Path, state: TrainerState, criterion: Criterion, kept: int, evaluation: Evaluation) -> list[str]:
     """Gives the names of the files."""
-    drawings: dict[str, Callable[[Any], None]] = {}
+    drawings: dict[str, Callable[[Figure], None]] = {}
     if state.global_step:
         drawings["learning_curve.png"] = lambda figure: _draw_curve(figure, state, criterion, kept)
     if "spearman" in evaluation.scores:
@@ -34,6 +33,7 @@ def draw_plots(folder: Path, state: TrainerState, criterion: Criterion, kept: in
         warnings.filterwarnings("ignore", "Glyph .* missing")  # one for each letter that the font lacks
         for name, draw in drawings.items():
             with open_figure(folder / name) as figure:
+                assert figure
                 draw(figure)
     return list(drawings)
 

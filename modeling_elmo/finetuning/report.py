@@ -5,18 +5,21 @@ from typing import Any, NamedTuple
 
 from transformers import TrainerState
 
+from ..files.run_files import CARD, TEST_PREDICTIONS
 from ..files.writing import write_json
-from ..inference.evaluation import Evaluation, evaluate, write_test
+from ..inference.evaluation import Evaluation, evaluate
 from ..inference.predictor import Predictor
 from ..tasks.classification import Classification
+from ..tasks.examples import TaggedSentence
 from ..tasks.metrics import entities_of, precision_recall_f1
 from ..tasks.ner import Tagging
 from ..text.aligned import aligned
 from .baselines import baseline_scores
+from .callbacks import Criterion
 from .card import task_card
 from .plots import draw_plots
-from .preparation import Preparation
-from .schedule import Criterion
+from .preparation import Run, TaskRun, unmarked_types
+from .training import Fit
 
 
 class Outcome(NamedTuple):
@@ -35,29 +38,17 @@ class Outcome(NamedTuple):
             print("\n\n".join(tables) or aligned([[name, f"{value:.4g}"] for name, value in self.scores.items()]))
 
 
-def write_scores(
-    folder: Path, scores: dict[str, float], prepared: Preparation | None, out_of_fold: Evaluation | None
-) -> Outcome:
-    """`scores` are Trainer's, on the validation examples. A task adds its own, and those of any test file.
-
-    Without validation examples, the predictions of any cross-validation stand in for them.
-    """
-    evaluations, of_test = {}, {}
-    if prepared:
-        predictor = Predictor(prepared.model, prepared.task.tokenizer)
-        if prepared.valid:
-            evaluations["validation"] = evaluate(predictor, prepared.valid, unscored=prepared.task.unscored_types)
-        elif out_of_fold:
-            evaluations["validation"] = out_of_fold
-        if evaluations:
-            evaluations["validation"].scores.update(
-                _baselines(prepared) | _unseen_f1(prepared, evaluations["validation"])
-            )
-            scores = scores | evaluations["validation"].named_scores("eval")
-        if file := prepared.files.get("test"):
-            unscored = prepared.unmarked_types(file.examples) if file.has_labels else ()
-            if (test := write_test(predictor, file, folder, unscored)).scores:
-                evaluations["test"], of_test = test, test.named_scores("test")
+def write_scores(folder: Path, scores: dict[str, float], run: Run, fit: Fit | None) -> Outcome:
+    """`scores` are Trainer's, on the validation examples. A task adds its own, and those of any test file."""
+    evaluations = {}
+    of_test = {}
+    if isinstance(run, TaskRun):
+        if validation := _validation(run, fit):
+            evaluations["validation"] = validation
+            scores = scores | validation.named_scores("eval")
+        if test := _test(run, folder):
+            evaluations["test"] = test
+            of_test = test.named_scores("test")
     if scores:
         write_json(folder / "eval_results.json", scores)
     if evaluations:
@@ -65,23 +56,53 @@ def write_scores(
     return Outcome(scores | of_test, evaluations)
 
 
-def _baselines(prepared: Preparation) -> dict[str, float]:
-    if not (isinstance(prepared.task, Classification) and (train := prepared.train)):
+def _validation(run: TaskRun, fit: Fit | None) -> Evaluation | None:
+    """Without validation examples, the predictions of any cross-validation stand in for them."""
+    evaluation = fit.out_of_fold if fit else None
+    if run.data.valid:
+        predictor = Predictor(run.model, run.task.tokenizer)
+        evaluation = evaluate(predictor, run.data.valid, unscored=run.task.unscored_types)
+    if evaluation and run.data.train:
+        evaluation.scores.update(_baselines(run) | _unseen_f1(run, evaluation))
+    return evaluation
+
+
+def _test(run: TaskRun, folder: Path) -> Evaluation | None:
+    """Write any test file's predictions in its own format and, if it has labels, their scores."""
+    file = run.data.files.get("test")
+    if file is None:
+        return None
+    unscored = unmarked_types(run.task, run.data, file.examples) if file.has_labels else ()
+    evaluation = evaluate(Predictor(run.model, run.task.tokenizer), file.examples, file.has_labels, unscored)
+    path = (folder / TEST_PREDICTIONS).with_suffix(run.task.output_suffix(file))
+    run.task.write(path, file, evaluation.predictions)
+    if not file.has_labels:
+        return None
+    write_json(folder / "test_results.json", evaluation.named_scores("test"))
+    return evaluation
+
+
+def _baselines(run: TaskRun) -> dict[str, float]:
+    if not isinstance(run.task, Classification):
         return {}
-    folds = [([train[i] for i in kept], [train[i] for i in held]) for kept, held in prepared.folds]
-    return baseline_scores(prepared.task, [(train, prepared.valid)] if prepared.valid else folds)
+    train = run.data.train
+    if run.data.valid:
+        return baseline_scores(run.task, [(train, run.data.valid)])
+    return baseline_scores(
+        run.task, [([train[i] for i in kept], [train[i] for i in held]) for kept, held in run.data.folds]
+    )
 
 
-def _unseen_f1(prepared: Preparation, evaluation: Evaluation) -> dict[str, float]:
+def _unseen_f1(run: TaskRun, evaluation: Evaluation) -> dict[str, float]:
     """Of the entities that no training example has, in any case. It says more about new text than the whole F1 does."""
-    if not (isinstance(prepared.task, Tagging) and prepared.train and "f1" in evaluation.scores):
+    if not (isinstance(run.task, Tagging) and "f1" in evaluation.scores):
         return {}
 
-    def name_of(examples: list[Any], place: Any) -> str:
+    def name_of(examples: list[TaggedSentence], place: Any) -> str:
         number, first, last = place
         return " ".join(examples[number].words[first : last + 1]).lower()
 
-    seen = {name_of(prepared.train, place) for place in entities_of([tags for _, tags in prepared.train])}
+    seen = {name_of(run.data.train, place) for place in entities_of([tags for _, tags in run.data.train])}
     predicted, gold = (
         {(place, label) for place, label in entities.items() if name_of(evaluation.examples, place) not in seen}
         for entities in (evaluation.predicted, evaluation.gold)
@@ -89,21 +110,11 @@ def _unseen_f1(prepared: Preparation, evaluation: Evaluation) -> dict[str, float
     return {"unseen_f1": precision_recall_f1(predicted, gold)["f1"]} if gold else {}
 
 
-def write_card(
-    folder: Path, prepared: Preparation, outcome: Outcome, state: TrainerState, criterion: Criterion, kept: int
-) -> None:
-    """With its plots. `kept` is the step of the model."""
-    choice, plots = f"This is the model of step {kept:,}", []
-    if prepared.folds:
-        choice = "This is a linear head, fitted to all the training examples"
-        choice += "" if prepared.valid else ". Its validation scores are from cross-validation on them"
-        plots = draw_plots(folder, state, criterion, kept, outcome.evaluations["validation"])
-    elif kept in dict(criterion.history(state)):
-        plots = draw_plots(folder, state, criterion, kept, outcome.evaluations["validation"])
-        if prepared.settings.keeps_best:
-            choice += (
-                f", which had the best validation {criterion.metric}. As those examples chose it, their scores are a "
-                "little optimistic"
-            )
-    card = task_card(prepared, outcome.evaluations, f"{choice}.", plots)
-    (folder / "README.md").write_text(card, encoding="utf-8", errors="replace")
+def write_card(folder: Path, run: TaskRun, outcome: Outcome, fit: Fit, state: TrainerState) -> None:
+    """With its plots, if the model was validated."""
+    criterion = Criterion.of(run.training)
+    plots = []
+    if fit.out_of_fold or fit.step in dict(criterion.history(state)):
+        plots = draw_plots(folder, state, criterion, fit.step, outcome.evaluations["validation"])
+    card = task_card(run, outcome.evaluations, f"{fit.description}.", plots)
+    (folder / CARD).write_text(card, encoding="utf-8", errors="replace")

@@ -1,4 +1,4 @@
-"""English sentences that the bundled language model makes up."""
+"""Synthetic English sentences, sampled from the bundled language model."""
 
 import torch
 

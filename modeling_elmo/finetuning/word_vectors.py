@@ -10,13 +10,14 @@ from torch import Tensor
 
 from ..errors import ElmoError
 from ..files.reading import StrPath
-from ..formats.word_vectors import read_word_vectors, vector_size
+from ..formats.sniff.vectors import sniff_vectors
+from ..formats.word_vectors import read_word_vectors
 from ..model.elmo_bundled import BUNDLED_FOLDER
 from ..model.elmo_word_vectors import WordVectors, word_keys
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
 
-ENGLISH, AUTO = "en", "auto"  # in place of a file: the bundled table; and that table if the text is English
+ENGLISH = "en"  # in place of a file: the bundled table
 
 _MIN_ENGLISH_SHARE = 0.9
 _WORDS_AT_ONCE = 4096
@@ -59,9 +60,11 @@ def add_word_vectors(
         if not _can_read_english_table(tokenizer):
             raise ElmoError(f"The vectors {ENGLISH!r} need a biLM that reads bytes. Give a file of word vectors.")
         pretrained = english_table()
-    else:
-        given = read_word_vectors(file, lambda rank, _: rank < max_file_words, encoding) if file else {}
+    elif file:
+        given = read_word_vectors(file, sniff_vectors(file, encoding), lambda rank, _: rank < max_file_words)
         pretrained = _table_of(given, tokenizer, standardize) if given else {}
+    else:
+        pretrained = {}
 
     keys = pretrained.get("word_keys", torch.empty(0))
     frequent = [word for word, count in counts.items() if count >= min_count]
@@ -82,9 +85,9 @@ def english_table() -> dict[str, Tensor]:
         return {name: file.get_tensor(f"word_vectors.{name}") for name in ("word_keys", "codes", "codebooks")}
 
 
-def size_of_vectors(file: StrPath, encoding: str | None) -> int:
+def size_of_vectors(file: StrPath, encoding: str | None = None) -> int:
     if file != ENGLISH:
-        return vector_size(file, encoding)
+        return sniff_vectors(file, encoding).size
     parts, _, size = english_table()["codebooks"].shape
     return parts * size
 

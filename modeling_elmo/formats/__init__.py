@@ -1,5 +1,7 @@
 """Every format of text, labels and vectors that the package reads and writes.
 
-`detection.open_file` gives a file's `Format`, which reads it as texts or as a task's examples. Each has a module with
-its test, its readers and their writers: lines, conll, delimited, json_records, parquet, trees, fasttext and fasta.
+    flags + file  ->  sniff()  ->  Layout  ->  read(source, layout)  ->  records  ->  a writer
+
+`sniff/` alone guesses, and has all the thresholds. `reading.read` follows a `Layout`, and hands it to the module of its
+format. `inputs` joins the two for the commands. Whatever a model makes of the records is not decided here.
 """

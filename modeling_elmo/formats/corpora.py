@@ -3,76 +3,64 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from ..errors import ElmoError
 from ..files.reading import STANDARD_STREAM, files_matching
-from .detection import NoColumnsError, read_texts
-from .sentence_spans import sentence_spans
-
-DATASET_PREFIX = "datasets:"
+from .inputs import InputFile, open_file
+from .options import LayoutOptions
+from .sniff import NoColumnsError
+from .source import DATASET_PREFIX, dataset_source
 
 
 @dataclass(frozen=True)
 class TextSources:
-    """Sentences from several sources, one source after another."""
+    """Sentences from several sources, one source after another.
+
+    Attributes:
+        split: Of a data set whose name has none.
+    """
 
     sources: tuple[str, ...]
-    encoding: str | None = None
-    column: str | None = None
+    options: LayoutOptions = field(default_factory=LayoutOptions)
     split: str = "train"
-    format: str | None = None
-    language: str | None = None
 
     def sentences(self) -> Iterator[str | list[str]]:
         """A cell of several lines gives a sentence for each."""
         for source in self.sources:
-            for text in self._dataset_texts(source) if source.startswith(DATASET_PREFIX) else self._file_texts(source):
-                is_whole = not isinstance(text, str) or self.format == "paragraphs"
-                yield from [text] if is_whole else re.split(r"\r\n?|\n", unicodedata.normalize("NFC", str(text)))
+            for record in self._open(source).plain_texts():
+                if isinstance(record.text, str) and self.options.format != "paragraphs":
+                    yield from re.split(r"\r\n?|\n", unicodedata.normalize("NFC", record.text))
+                else:
+                    yield record.text
 
-    def _file_texts(self, source: str) -> Iterator[str | list[str]]:
-        options = {"format": self.format, "encoding": self.encoding, "language": self.language}
+    def _open(self, source: str) -> InputFile:
+        if source.startswith(DATASET_PREFIX):
+            name, config, split = f"{source.removeprefix(DATASET_PREFIX)}::".split(":")[:3]
+            return open_file(dataset_source(name, config, split or self.split), self.options)
         try:
-            records = read_texts(source, column=self.column, **options)
+            return open_file(source, self.options)
         except NoColumnsError:  # a corpus may have plain files beside its tables
             if len(self.sources) == 1:
                 raise
-            records = read_texts(source, **options)
-        return (record.text for record in records)
+            return open_file(source, replace(self.options, columns=()))
 
-    def signature(self) -> list[Any] | None:
-        """Something that changes when the text does, if that can be known without reading it."""
+    def signature(self) -> list[object] | None:
+        """Something that changes when the text does, if that can be known without reading it. Runs store it."""
         if not all(Path(source).is_file() for source in self.sources):
             return None
+        options = asdict(self.options)
+        del options["columns_flag"]
+        encoding = options.pop("encoding")
+        choices = filter(None, [options.pop("format"), *options.pop("columns"), options.pop("language")])
+        others = [[name, value] for name, value in options.items() if value is not None]
         stats = {str(Path(source).resolve()): Path(source).stat() for source in self.sources}
-        choices = [choice for choice in (self.format, self.column, self.language) if choice]
-        return [self.encoding, *choices, *([name, stat.st_size, stat.st_mtime_ns] for name, stat in stats.items())]
-
-    def _dataset_texts(self, source: str) -> Iterator[str]:
-        from datasets import load_dataset
-
-        name, _, rest = source.removeprefix(DATASET_PREFIX).partition(":")
-        config, _, split = rest.partition(":")
-        try:
-            rows = load_dataset(name, config or None, split=split or self.split, streaming=True)
-        except (OSError, ValueError) as error:
-            raise ElmoError(f"Cannot load {source}: {str(error).splitlines()[0]}") from error
-        column = self.column or "text"
-        for row in rows:
-            if column not in row or not isinstance(row[column], str | None):
-                raise ElmoError(f"{source} has no text in {column!r}. Name one of {list(row)} with --column.")
-            text = row[column] or ""
-            if self.format == "paragraphs":
-                yield from (text[start:end] for start, end in sentence_spans(text, self.language))
-            else:
-                yield text
+        return [encoding, *choices, *others, *([name, stat.st_size, stat.st_mtime_ns] for name, stat in stats.items())]
 
 
 def expand(names: list[str], output_dir: Path) -> tuple[str, ...]:
-    """The sources that the names stand for, each once and in a fixed order."""
+    """The sources that the names stand for, each once and in a fixed order. The run's own output is none of them."""
     sources: list[str] = []
     for name in names:
         if name == STANDARD_STREAM or name.startswith(DATASET_PREFIX):

@@ -1,45 +1,37 @@
-"""Parquet, as pandas and `datasets` write it."""
+"""Parquet, as pandas and `datasets` write it; and the data sets of `datasets` itself."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..errors import ElmoError
 from ..files.reading import StrPath
-from .records import LabelledFile, Question
-from .source import PARQUET_SUFFIXES
-from .squad import read_squad
-from .table import Choice, Records, Table, table_of_records
-from .tabular import TableFormat
+from .cells import Cell
+from .records import Row
+from .source import DATASET_PREFIX, Source
+
+if TYPE_CHECKING:
+    from datasets import Dataset, IterableDataset
+    from pyarrow.parquet import ParquetFile
+
+_BATCH_ROWS = 4096
 
 
-class Parquet(TableFormat):
-    name = "table"
-    suffixes = PARQUET_SUFFIXES
-
-    def table(self, choices: Sequence[Choice], *, head_only: bool = False) -> Table:
-        return table_of_records(
-            _records(self.source.path), self.source.name, choices, "Parquet", ".parquet", write_parquet
-        )
-
-    def questions(self) -> LabelledFile[Question]:
-        return read_squad([record for _, record in _records(self.source.path)], self.source)
-
-
-def _records(path: StrPath) -> Records:
-    with reading_parquet(path) as parquet:
-        notes = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-        features = notes.get("info", {}).get("features", {})
-        records = (record for batch in parquet.iter_batches() for record in batch.to_pylist())
-        for number, record in enumerate(records, 1):
-            yield f"record {number}", with_class_names(record, features)
+def read_parquet(source: Source) -> Iterator[Row]:
+    with reading_parquet(source.path) as parquet:
+        metadata = json.loads((parquet.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
+        features = metadata.get("info", {}).get("features", {})
+        rows = chain.from_iterable(batch.to_pylist() for batch in parquet.iter_batches(_BATCH_ROWS))
+        for place, cells in enumerate(rows, 1):
+            yield Row(place, _with_class_names(cells, features))
 
 
 @contextmanager
-def reading_parquet(path: StrPath) -> Iterator[Any]:
-    """Gives a `ParquetFile`, and names the cause if reading it fails."""
+def reading_parquet(path: StrPath) -> Iterator["ParquetFile"]:
+    """Names the cause if reading it fails."""
     import pyarrow.parquet
 
     try:
@@ -50,27 +42,72 @@ def reading_parquet(path: StrPath) -> Iterator[Any]:
         raise ElmoError(f"Cannot read {path} as Parquet: {cause}") from error
 
 
-def with_class_names(record: dict[str, Any], features: dict[str, Any]) -> dict[str, Any]:
-    """Where `datasets` has stored the names of classes, they take the place of their numbers."""
-    return {key: _named(value, features.get(key)) for key, value in record.items()}
-
-
-def _named(value: Any, feature: Any) -> Any:
-    if not isinstance(feature, dict):
-        return value
-    if isinstance(value, list):
-        return [_named(item, feature.get("feature")) for item in value]
-    if isinstance(value, int) and "names" in feature:
-        return feature["names"][value] if 0 <= value < len(feature["names"]) else None
-    return value
-
-
-def write_parquet(path: Path, records: list[dict[str, Any]]) -> None:
+def write_parquet(path: Path, rows: Sequence[Mapping[str, Cell]]) -> None:
     import pyarrow.parquet
 
-    keys = dict.fromkeys(key for record in records for key in record)
+    keys = dict.fromkeys(chain.from_iterable(rows))
     try:
-        table = pyarrow.table({key: [record.get(key) for record in records] for key in keys})
+        table = pyarrow.table({key: [row.get(key) for row in rows] for key in keys})
     except (pyarrow.ArrowException, UnicodeError) as error:
         raise ElmoError(f"These rows cannot be written as Parquet ({error}). Write .jsonl or .csv.") from error
     pyarrow.parquet.write_table(table, path)
+
+
+def read_dataset(source: Source) -> Iterator[Row]:
+    """A folder that `save_to_disk` wrote, or a data set that `load_dataset` streams."""
+    dataset = source.parsed(_load_from_disk if source.is_folder else _load_by_name)
+    features = dataset.features.to_dict() if dataset.features else {}
+    for place, cells in enumerate(dataset.with_format(None), 1):
+        yield Row(place, _with_class_names(cells, features))
+
+
+def dataset_splits(name: str, config: str | None) -> list[str]:
+    from datasets import get_dataset_split_names
+
+    try:
+        return get_dataset_split_names(name, config)
+    except (OSError, ValueError) as error:
+        raise ElmoError(f"Cannot load {name}: {str(error).splitlines()[0]}") from error
+
+
+def _load_from_disk(source: Source) -> "Dataset":
+    from datasets import DatasetDict, load_from_disk
+
+    path = Path(source.path)
+    try:
+        dataset = load_from_disk(path.resolve())
+    except (OSError, ValueError, KeyError) as error:
+        raise ElmoError(f"Cannot read {path} as a saved data set: {str(error).splitlines()[0]}") from error
+    if isinstance(dataset, DatasetDict):
+        raise ElmoError(f"{path} has several splits. Give one: {', '.join(str(path / name) for name in dataset)}.")
+    return dataset
+
+
+def _load_by_name(source: Source) -> "IterableDataset":
+    from datasets import load_dataset
+
+    name, _, rest = str(source.path).removeprefix(DATASET_PREFIX).partition(":")
+    config, _, split = rest.partition(":")
+    try:
+        return load_dataset(name, config or None, split=split or "train", streaming=True)
+    except (OSError, ValueError) as error:
+        raise ElmoError(f"Cannot load {source.name}: {str(error).splitlines()[0]}") from error
+
+
+def _with_class_names(cells: dict[str, Cell], features: Mapping[str, object]) -> dict[str, Cell]:
+    """Where `datasets` has stored the names of classes, they take the place of their numbers."""
+    if not features:
+        return cells
+    return {key: _class_name(value, features.get(key)) for key, value in cells.items()}
+
+
+def _class_name(value: Cell, feature: object) -> Cell:
+    if not isinstance(feature, dict):
+        return value
+    if isinstance(value, list):
+        return [_class_name(item, feature.get("feature")) for item in value]
+    if not (isinstance(value, int) and "names" in feature):
+        return value
+    if 0 <= value < len(feature["names"]):
+        return feature["names"][value]
+    return None

@@ -1,74 +1,92 @@
 """What `elmo predict` writes, in the format that the output's extension names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import chain, count, groupby, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 from ..errors import ElmoError
-from ..files.reading import BOM, suffix_of
+from ..files.reading import STANDARD_STREAM, suffix_of
 from ..files.writing import open_output, open_text, to_json
 from ..text.split_text import SplitText
-from .conll import Conll, conllu_line
-from .delimited import write_delimited
-from .parquet import write_parquet
-from .records import TaggedSentence, TextRecord
-from .source import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, as_cell
-from .table import without_formula
-from .text_files import TextFiles
-from .workbooks import write_workbook
+from ..text.tag_schemes import marks_entities
+from .cells import Cell, without_formula
+from .conll import as_cell, changed_lines, conllu_line, lines_with_tags
+from .inputs import InputFile
+from .layout import CONLLU_NAMES, SUFFIXES, TABLE_FORMATS, Layout
+from .options import Format
+from .records import WHOLE_FILE, TextRecord
+from .tables import write_table
 
 Result = dict[str, Any]
 Results = Iterable[tuple[TextRecord, Result]]
 
-_FORMATS = {
-    **dict.fromkeys(Conll.suffixes, "conll"),
-    **dict.fromkeys(PARQUET_SUFFIXES, "parquet"),
-    **{".conllu": "conllu", ".json": "array", ".jsonl": "json", ".ndjson": "json"},
-    **{".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx"},
+_OUTPUT_FORMATS = {
+    **dict.fromkeys(SUFFIXES["conll"], "conll"),
+    **dict.fromkeys(SUFFIXES["parquet"], "parquet"),
+    ".conllu": "conllu",
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".xlsx": "xlsx",
 }
-_NOT_WRITTEN = (*WORKBOOK_SUFFIXES, ".h5", ".hdf5", ".npy", ".xml", ".html", ".pdf", ".docx", ".zip", ".spacy", ".ann")
-_MAY_BE_ASKED = {"json": ("json", "array"), "conll": ("conll", "conllu", "tsv")}  # by --output-format
+_TABLE_FORMATS: dict[str, Format] = {"csv": "csv", "tsv": "csv", "xlsx": "workbook", "parquet": "parquet"}
+_NOT_WRITTEN = (*SUFFIXES["workbook"], *".h5 .hdf5 .npy .xml .html .pdf .docx .zip .spacy .ann".split())  # noqa: SIM905
+_MAY_BE_ASKED = {"json": ("jsonl", "json"), "conll": ("conll", "conllu", "tsv")}  # by --output-format
 _ANSWERS = ("entities", "tags", "label", "labels", "answer", "frames", "clusters")  # the first that a result has
 
 
-def prediction_format(output: str, asked: str | None, task: str) -> str:
+def output_format(output: str, asked: str | None, *, has_tags: bool) -> str:
     """An extension that names no format, such as .txt, gets JSON Lines."""
     suffix = suffix_of(output)
-    kind = _FORMATS.get(suffix)
+    kind = _OUTPUT_FORMATS.get(suffix)
     if kind is None and suffix in _NOT_WRITTEN:
         raise ElmoError(
             f"Predictions cannot be written as {suffix}. Choose .jsonl, .json, .csv, .tsv, .xlsx or .conll."
         )
     if kind and asked and kind not in _MAY_BE_ASKED[asked]:
         raise ElmoError(f"The name of {output} and --output-format {asked} disagree. Leave the flag out.")
-    kind = asked if asked and kind in (None, "tsv") else kind or "json"
-    if kind in ("conll", "conllu") and task != "ner":
+    if asked == "conll" and kind in (None, "tsv"):
+        kind = "conll"
+    if kind in ("conll", "conllu") and not has_tags:
         raise ElmoError("Only a tagger's results can be written as a column.")
-    return kind
+    return kind or "jsonl"
 
 
-def write_predictions(tmp_path: Path | None, kind: str, files: TextFiles, results: Results) -> None:
-    """Without a path, to standard output."""
-    if tmp_path and kind in ("csv", "tsv", "xlsx", "parquet"):
-        _write_table(tmp_path, kind, files, list(results))
+def write_predictions(path: Path | None, kind: str, results: Results, single_input: InputFile | None) -> None:
+    """Without a path, to standard output. A single input's table or CoNLL file keeps its form."""
+    if path and kind in _TABLE_FORMATS:
+        _write_table(path, kind, list(results), single_input)
         return
-    with open_text(tmp_path) if tmp_path else open_output("-") as output:
-        if kind in ("json", "array"):
-            _write_json(output, results, as_array=kind == "array")
+    with open_text(path) if path else open_output(STANDARD_STREAM) as output:
+        if kind == "jsonl":
+            output.writelines(f"{line}\n" for line in _json_objects(results))
+        elif kind == "json":
+            _write_json_array(output, results)
+        elif single_input and _can_keep_lines(single_input.layout, kind):
+            output.writelines(_input_lines_with_tags(single_input, list(results), kind))
         else:
-            output.writelines(_columns(kind, files, results))
+            output.writelines(_conll_lines(results, kind))
 
 
-def _write_json(output: TextIO, results: Results, as_array: bool) -> None:
-    output.write("[" * as_array)
-    for place, (record, result) in enumerate(results):
+def _json_objects(results: Results) -> Iterator[str]:
+    for record, result in results:
         fields = {"line": record.number} | record.names
         if record.start is not None:
             fields |= {"start": record.start, "end": record.start + len(record.text)}
-        line = to_json(fields | _shifted(result, record.start or 0))
-        output.write(f"{',' if place else ''}\n{line}" if as_array else f"{line}\n")
-    output.write("\n]\n" * as_array)
+        yield to_json(fields | _shifted(result, record.start or 0))
+
+
+def _write_json_array(output: TextIO, results: Results) -> None:
+    output.write("[")
+    separator = "\n"
+    for line in _json_objects(results):
+        output.write(separator + line)
+        separator = ",\n"
+    output.write("\n]\n")
 
 
 def _shifted(value: Any, shift: int) -> Any:
@@ -77,89 +95,116 @@ def _shifted(value: Any, shift: int) -> Any:
         return value
     if isinstance(value, list):
         return [_shifted(item, shift) for item in value]
-    moved = {key: item if key == "scores" else _shifted(item, shift) for key, item in value.items()}
-    if "offsets" in value:
-        moved["offsets"] = [(start + shift, end + shift) for start, end in value["offsets"]]
-    return moved | {key: value[key] + shift for key in ("start", "end") if key in value}
+    shifted = dict(value)
+    for key, item in value.items():
+        if key in ("start", "end"):
+            shifted[key] = item + shift
+        elif key == "offsets":
+            shifted[key] = [(start + shift, end + shift) for start, end in item]
+        elif key != "scores":  # whose keys are the user's labels
+            shifted[key] = _shifted(item, shift)
+    return shifted
 
 
-def _columns(kind: str, files: TextFiles, results: Results) -> Iterator[str]:
-    """A single CoNLL file keeps its lines."""
-    file = files.first if files.is_single else None
-    if isinstance(file, Conll) and (kind == "conll" or file.is_plain_conllu):
-        sentences = [TaggedSentence(result["words"], result["tags"]) for _, result in results]
-        yield from file.lines_with_tags(sentences, as_conllu=kind == "conllu")
-        return
+def _can_keep_lines(layout: Layout, kind: str) -> bool:
+    return layout.format == "conll" and bool(layout.names) and (kind == "conll" or layout.names == CONLLU_NAMES)
+
+
+def _input_lines_with_tags(file: InputFile, results: list[tuple[TextRecord, Result]], kind: str) -> Iterator[str]:
+    """The file gains a column. Or, as CoNLL-U, it keeps its ten."""
+    records = [record for record, _ in results]
+    predictions = [list(map(as_cell, result["tags"])) for _, result in results]
+    if kind == "conll":
+        return lines_with_tags(file.source, replace(file.layout, label_columns=()), records, predictions)
+    has_entities = marks_entities(set(chain.from_iterable(predictions)))
+    changed = {}
+    for record, tags in zip(records, predictions, strict=True):
+        for place, cells, tag in zip(record.word_places, record.word_cells, tags, strict=True):
+            changed[place] = conllu_line(cells, tag, has_entities)
+    return changed_lines(file.source.lines(), changed)
+
+
+def _conll_lines(results: Results, kind: str) -> Iterator[str]:
     for record, result in results:
-        for sentence in _sentences(record, result):
-            for number, (word, tag) in enumerate(zip(*(map(as_cell, cells) for cells in sentence), strict=True), 1):
-                is_conllu = kind == "conllu"
-                yield (
-                    conllu_line([str(number), word], tag, "entities" in result) if is_conllu else f"{word}\t{tag}"
-                ) + "\n"
-            yield "\n" * (bool(sentence.words) or kind == "conll")
+        tags = map(as_cell, result["tags"])
+        for words in _sentences(record, result):
+            for number, (word, tag) in enumerate(zip(map(as_cell, words), islice(tags, len(words)), strict=True), 1):
+                if kind == "conllu":
+                    yield conllu_line([str(number), word], tag, "entities" in result) + "\n"
+                else:
+                    yield f"{word}\t{tag}\n"
+            if words or kind == "conll":
+                yield "\n"
 
 
-def _sentences(record: TextRecord, result: Result) -> list[TaggedSentence]:
+def _sentences(record: TextRecord, result: Result) -> list[list[str]]:
     """A document's sentences. Any other record stays one, so that output block i is record i."""
-    if not record.origin.is_document:
-        return [TaggedSentence(result["words"], result["tags"])]
-    tags, text = iter(result["tags"]), SplitText(str(record.text), result["words"], result["offsets"])
-    return [TaggedSentence(words, list(islice(tags, len(words)))) for words in text.sentences()]
+    if record.document != WHOLE_FILE:
+        return [result["words"]]
+    return SplitText(str(record.text), result["words"], result["offsets"]).sentences()
 
 
-def _write_table(tmp_path: Path, kind: str, files: TextFiles, results: list[tuple[TextRecord, Result]]) -> None:
+def _write_table(path: Path, kind: str, results: list[tuple[TextRecord, Result]], single: InputFile | None) -> None:
     """The input's own table with added columns, or else a table of its texts."""
-    as_added = without_formula if kind in ("csv", "tsv") else lambda value: value
-    rows = []
-    for _, group in groupby(results, lambda pair: id(pair[0].origin.row or pair[0])):
-        of_a_row = list(group)
-        first = of_a_row[0][0]
-        given = first.origin.row.record if first.origin.row else {}
-        added = (
-            {"file": first.origin.file} if first.origin.row and first.origin.file else {} if given else _texts(first)
-        )
-        for record, result in of_a_row:
-            prefix = f"{record.origin.column}_" if record.origin.column and given else ""
-            added |= {
-                prefix + name: value for name, value in _answer(_shifted(result, record.start or 0), kind).items()
-            }
-        rows.append(given | {_unused(as_added(name), given): as_added(value) for name, value in added.items()})
-
-    table = results[0][0].origin.table if results and files.is_single else None
-    header = {} if table is None else table.header if table.has_header else None
-    if kind == "parquet":
-        write_parquet(tmp_path, rows)
-    elif kind == "xlsx":
-        write_workbook(tmp_path, rows, header)
-    else:
-        separator = "\t" if kind == "tsv" else ";" if table and table.separator == ";" else ","
-        with open_text(tmp_path) as output:
-            output.write(
-                BOM * bool(table and files.current and files.current.source.has_bom)
-            )  # by which Excel knows UTF-8
-            write_delimited(output, rows, separator, header)
+    by_row = groupby(results, lambda pair: id(pair[0].row or pair[0]))
+    rows = [_output_row(list(of_row), kind) for _, of_row in by_row]
+    layout = Layout(format=_TABLE_FORMATS[kind], header=True)
+    has_bom = False
+    if single and single.layout.format in TABLE_FORMATS and results and results[0][0].row:
+        layout = replace(single.layout, format=layout.format)
+        has_bom = single.source.has_bom
+    if kind == "tsv":
+        layout = replace(layout, delimiter="\t")
+    elif layout.delimiter == "\t":
+        layout = replace(layout, delimiter=",")
+    write_table(path, rows, layout, bom=has_bom)
 
 
-def _texts(record: TextRecord) -> dict[str, Any]:
-    texts = {"text": record.text, "text_pair": record.pair, "start": record.start}
-    cells = {name: " ".join(text) if isinstance(text, list) else text for name, text in texts.items()}
-    return record.names | {name: cell for name, cell in cells.items() if cell is not None}
+def _output_row(results: list[tuple[TextRecord, Result]], kind: str) -> dict[str, Cell]:
+    """From the results of one input row's columns."""
+    first = results[0][0]
+    row = dict(first.row or {})
+    added = _input_columns(first)
+    for record, result in results:
+        prefix = f"{record.column}_" if record.column and row else ""
+        answer = _answer(_shifted(result, record.start or 0), has_lists=kind == "parquet")
+        added |= {prefix + name: value for name, value in answer.items()}
+    if kind in ("csv", "tsv"):
+        added = {without_formula(name): without_formula(value) for name, value in added.items()}
+    return row | {unused_name(name, row): value for name, value in added.items()}
 
 
-def _answer(result: Result, kind: str) -> dict[str, Any]:
-    scores, key = result.get("scores", {}), next((key for key in _ANSWERS if key in result), None)
+def _input_columns(record: TextRecord) -> dict[str, Cell]:
+    """What says where a result comes from, beside any row of the input."""
+    if record.row:
+        return {"file": record.file} if record.file else {}
+    columns = record.names
+    for name, text in (("text", record.text), ("text_pair", record.pair)):
+        if text is not None:
+            columns[name] = text if isinstance(text, str) else " ".join(text)
+    if record.start is not None:
+        columns["start"] = record.start
+    return columns
+
+
+def _answer(result: Result, has_lists: bool) -> dict[str, Cell]:
+    scores = result.get("scores", {})
+    key = next((key for key in _ANSWERS if key in result), None)
     if key is None:  # a regression
         return {"prediction": next(iter(scores.values()), None)}
-    if key == "labels" and kind != "parquet":
-        return {"prediction": "|".join(result[key]), "score": "|".join(str(scores[label]) for label in result[key])}
-    if key == "labels":
-        return {"prediction": result[key], "score": [scores[label] for label in result[key]]}
     if key == "label":
         return {"prediction": result[key], "score": max(scores.values(), default=None)}
-    return {"prediction": result[key]} | ({"score": result["score"]} if "score" in result else {})
+    if key == "labels":
+        label_scores = [scores[label] for label in result[key]]
+        if has_lists:
+            return {"prediction": result[key], "score": label_scores}
+        return {"prediction": "|".join(result[key]), "score": "|".join(map(str, label_scores))}
+    if "score" in result:
+        return {"prediction": result[key], "score": result["score"]}
+    return {"prediction": result[key]}
 
 
-def _unused(name: str, row: dict[str, Any]) -> str:
+def unused_name(name: str, row: Mapping[str, Cell]) -> str:
     """A column of the user's is never replaced."""
-    return next(each for each in chain([name], (f"{name}_{number}" for number in count(2))) if each not in row)
+    candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in row)

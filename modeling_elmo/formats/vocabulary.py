@@ -1,7 +1,7 @@
 """Vocabulary files, as bilm-tf keeps them: a word a line."""
 
 from ..errors import ElmoError
-from ..files.reading import StrPath, open_bytes, read_lines
+from ..files.reading import StrPath, read_lines
 
 _SKIPPED = "!!!MAXTERMID"
 
@@ -27,12 +27,12 @@ def read_rows(path: StrPath, count: int) -> list[str]:
 
     Blank lines are left out only where they are more than the model has rows for.
     """
-    with open_bytes(path) as stream:
-        encoding = "utf-8" if b"<S>" in stream.peek() else None  # so that a NUL word is not taken for UTF-16
-    lines = [line.strip(" \t") for line in read_lines(path, encoding, verbatim=True)]
+    lines = [line.strip(" \t") for line in read_lines(path, verbatim=True)]
     words = [word for word in lines if word != _SKIPPED]
-    if sum(" " in word or "\t" in word for word in words) > len(words) / 2:
+    single_words = [word for word in words if " " not in word and "\t" not in word]
+    if len(words) - len(single_words) > len(single_words):
         raise ElmoError(f"Most lines of {path} hold more than a word. Keep the first column only.")
     if not any(words[count:]):
         return words[:count]
-    return filled if len(filled := [word for word in words if word]) == count else words
+    filled = list(filter(None, words))
+    return filled if len(filled) == count else words

@@ -1,26 +1,23 @@
-"""Excel's and LibreOffice's workbooks. The first visible sheet that has any cells is the table."""
+"""Excel's and LibreOffice's workbooks."""
 
-import csv
-import io
-import logging
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from datetime import date, time, timedelta
 from decimal import Decimal
-from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
 from ..errors import ElmoError
-from .delimited import table_of_lines
-from .source import WORKBOOK_SUFFIXES
-from .table import Choice, Row, Table, as_scalar, is_missing
-from .tabular import TableFormat
+from .cells import Cell, is_missing
+from .layout import Layout
+from .records import GridRow
+from .source import Source
 
-logger = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from openpyxl.cell import Cell as WorkbookCell
+    from openpyxl.cell import MergedCell
+    from python_calamine import CalamineSheet
 
 _MAX_CELL_CHARACTERS = 32767
 _NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -28,75 +25,46 @@ _MAX_EXACT_INTEGER = 10**15 - 1  # a spreadsheet keeps fifteen digits
 _FIRST_YEAR = 1900
 
 
-class Sheet(NamedTuple):
-    name: str
-    rows: list[list[Any]]  # from the first, and each from column A
+def filled_sheets(source: Source) -> dict[str, "CalamineSheet"]:
+    """Those that have any cells, by their names. The visible ones come first."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        with Path(source.path).open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        visible_first = sorted(book.sheets_metadata, key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
+        sheets = {sheet.name: book.get_sheet_by_name(sheet.name) for sheet in visible_first}
+    except (CalamineError, OSError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ElmoError(f"Cannot read {source.name} as a workbook: {cause}") from error
+    return {name: sheet for name, sheet in sheets.items() if sheet.height}
 
 
-class Workbook(TableFormat):
-    name = "table"
-    suffixes = WORKBOOK_SUFFIXES
-
-    def table(self, choices: Sequence[Choice], *, head_only: bool = False) -> Table:
-        """Its header is found as a CSV file's is."""
-        rows = self.sheet.rows
-        table = table_of_lines(self._lines, self.source.name, choices, ends=["\n"] * len(rows), separator=",")
-
-        def with_types(row: Row) -> Row:
-            number = int(row.place.split()[1])
-            return row._replace(place=f"row {number}", record=dict(zip(row.record, rows[number - 1], strict=False)))
-
-        write = partial(write_workbook, header=table.header if table.has_header else None)
-        return replace(table, description="a workbook", suffix=".xlsx", rows=map(with_types, table.rows), write=write)
-
-    @cached_property
-    def sheet(self) -> Sheet:
-        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-        try:
-            with Path(self.source.path).open("rb") as file:
-                book = CalamineWorkbook.from_filelike(file)
-            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-            hidden = {sheet.name for sheet in book.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
-            filled = sorted((name for name, sheet in sheets.items() if sheet.height), key=hidden.__contains__)
-            rows = sheets[filled[0]].to_python(skip_empty_area=False) if filled else []
-        except (CalamineError, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise ElmoError(f"Cannot read {self.source.name} as a workbook: {cause}") from error
-        if not filled:
-            raise ElmoError(f"{self.source.name} is empty.")
-        if len(filled) > 1:
-            logger.info(f"{self.source.name}: only the sheet {filled[0]!r} is read, of its {len(filled)}.")
-        return Sheet(filled[0], [list(map(whole_as_integer, row)) for row in rows])
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return list(map(_as_line, self.sheet.rows))
+def read_sheet(source: Source, layout: Layout) -> Iterator[GridRow]:
+    """All its rows, each from column A. A number or a date stays one."""
+    sheets = source.parsed(filled_sheets)
+    sheet = sheets[layout.sheet or next(iter(sheets))]
+    for place, values in enumerate(sheet.to_python(skip_empty_area=False), 1):
+        yield GridRow(place, list(map(whole_as_integer, values)))
 
 
-def whole_as_integer(value: Any) -> Any:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def whole_as_integer(value: Cell) -> Cell:
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
-def _as_line(row: list[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(row)
-    return line.getvalue().removesuffix("\r\n") if any(cell != "" for cell in row) else ""
-
-
-def write_workbook(path: Path, records: list[dict[str, Any]], header: dict[str, str] | None) -> None:
-    """`header` renames keys. With None there is no header."""
+def write_workbook(path: Path, grid: Iterable[list[Cell]]) -> None:
     import openpyxl
 
-    book, keys = openpyxl.Workbook(), list(dict.fromkeys(chain.from_iterable(records)))
-    rows: Iterator[list[Any]] = ([as_scalar(record.get(key)) for key in keys] for record in records)
-    for number, row in enumerate(rows if header is None else [[header.get(key, key) for key in keys], *rows], 1):
+    book = openpyxl.Workbook()
+    for number, row in enumerate(grid, 1):
         for column, value in enumerate(row, 1):
             set_cell(book.worksheets[0].cell(number, column), value)
     book.save(path)
 
 
-def _fits_a_cell(value: Any) -> bool:
+def _fits_a_cell(value: Cell) -> bool:
     """Whether a workbook can hold this number, date or time without loss."""
     if isinstance(value, date | time):
         return getattr(value, "tzinfo", None) is None and getattr(value, "year", _FIRST_YEAR) >= _FIRST_YEAR
@@ -107,7 +75,7 @@ def _fits_a_cell(value: Any) -> bool:
     return value is None or isinstance(value, timedelta) or (isinstance(value, float) and not math.isinf(value))
 
 
-def set_cell(cell: Any, value: Any) -> None:
+def set_cell(cell: "WorkbookCell | MergedCell", value: Cell) -> None:
     """Text stays text, even if it looks like a formula. What a workbook cannot hold becomes text."""
     if _fits_a_cell(value):
         cell.value = None if is_missing(value) else value

@@ -1,15 +1,13 @@
 """A trained model's predictions for labelled examples, and their scores."""
 
 from collections.abc import Collection, Hashable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..files.writing import atomic_write, write_json
-from ..formats.records import LabelledFile
+from ..files.settings import Settings
 from ..loading.saved_model import SavedConfig
 from ..tasks.data_arguments import DataArguments
 from ..tasks.metrics import Annotations, score_by_label
-from ..tasks.summary import check_labels, say_file
+from ..tasks.summary import check_labels, log_file
 from ..tasks.task import Scored, Task, check_applies, task_named
 from ..text.aligned import aligned
 from .base_predictor import BasePredictor
@@ -72,19 +70,19 @@ def _with_correctness(scored: Scored, gold: Mapping[Hashable, str]) -> list[Scor
     return [ScoredPrediction(score, gold.get(place) == label) for place, (label, score) in scored.items()]
 
 
-def task_of(predictor: BasePredictor) -> Task[Any]:
+def task_of(predictor: BasePredictor) -> Task:
     """Reading and scoring need only a few settings, which an export has too."""
-    backend: Any = predictor.backend
-    if hasattr(backend, "encoding"):
-        return backend.encoding
-    config: Any = SavedConfig(
+    backend = predictor.backend
+    if task := getattr(backend, "encoding", None):
+        return task
+    reads_either = len(backend.text_counts) > 1
+    config = SavedConfig(
         name_or_path="",
         id2label=dict(enumerate(backend.labels)),
         problem_type=backend.problem_type,
-        trained_on_pairs={(1,): False, (2,): True}.get(backend.text_counts),
+        trained_on_pairs=None if reads_either else backend.text_counts == (2,),
     )
-    no_tokenizer: Any = None
-    return task_named(backend.task)(config, no_tokenizer)
+    return task_named(backend.task)(config, tokenizer=None)  # type: ignore[arg-type]
 
 
 def evaluate(
@@ -96,11 +94,9 @@ def evaluate(
     predictions, scored = task.predictions(examples, predictor)
     if not has_labels:
         return Evaluation(examples, predictions, {}, {}, {}, {}, {})
-    scores, (gold, predicted), thresholds = (
-        task.score(examples, predictions),
-        task.annotations(examples, predictions),
-        {},
-    )
+    scores = task.score(examples, predictions)
+    gold, predicted = task.annotations(examples, predictions)
+    thresholds = {}
     if scored:
         scores["ece"] = calibration_error(_with_correctness(scored, gold))
         candidates = task.candidates(examples, predictor, min(THRESHOLDS))
@@ -108,31 +104,19 @@ def evaluate(
     return Evaluation(examples, predictions, scores, gold, predicted, scored, thresholds)
 
 
-def write_test(
-    predictor: BasePredictor, file: LabelledFile[Any], folder: Path, unscored: Collection[str] = ()
-) -> Evaluation:
-    """Write a test file's predictions in its own format and, if it has labels, their scores."""
-    evaluation = evaluate(predictor, file.examples, file.has_labels, unscored)
-    with atomic_write(folder / f"test_predictions{file.suffix}") as tmp_path:
-        file.write(tmp_path, evaluation.predictions)
-    if file.has_labels:
-        write_json(folder / "test_results.json", evaluation.named_scores("test"))
-    return evaluation
-
-
-def evaluate_file(predictor: BasePredictor, path: str, reading: dict[str, Any]) -> Evaluation:
+def evaluate_file(predictor: BasePredictor, path: str, reading: Settings) -> Evaluation:
     """This is `elmo evaluate`. `reading` has settings of `DataArguments`."""
-    task, data = task_of(predictor), DataArguments(**reading)
+    task = task_of(predictor)
     check_applies(type(task), reading)
-    data.model_splitter = predictor.splitter.name
+    data = DataArguments(**reading, splitter=predictor.splitter.name)
     file = task.read(path, data, task.config, labels_optional=False)
-    say_file(type(task), file)
+    log_file(type(task), file)
     task.merge_labels(file, task.label_names, data)
     check_labels(task, file.name, file.examples)
     return evaluate(predictor, file.examples)
 
 
-def errors_of(evaluation: Evaluation, task: Task[Any]) -> list[dict[str, Any]]:
+def errors_of(evaluation: Evaluation, task: Task) -> list[dict[str, Any]]:
     """The examples that the model gets wrong. The most confident mistake in each gives its score and its rank."""
     wrong: dict[int, list[float]] = {}
     for place, (label, score) in evaluation.scored.items():

@@ -11,10 +11,11 @@ from pathlib import Path
 from ..errors import ElmoError
 from ..files.reading import COMPRESSION_SUFFIXES, STANDARD_STREAM, StrPath, files_matching, suffix_of
 from ..files.writing import atomic_write
-from ..formats.detection import open_file
+from ..formats.inputs import open_file
+from ..formats.layout import SUFFIXES
+from ..formats.options import LayoutOptions
 from ..formats.records import Field
-from ..formats.rewriting import Scope, rewrite
-from ..formats.source import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, ReadingOptions
+from ..formats.rewriting import SCHEMA, rewrite
 from ..loading.lexicon import is_ordinary_word
 from ..progress import progress_bar
 from ..text.mentions import KnownNames, Mention, Name, as_spaced_words
@@ -22,7 +23,7 @@ from .redaction import Redactor
 
 logger = logging.getLogger(__name__)
 
-_NAMED_FORMATS = (".csv", ".tsv", ".json", ".jsonl", *PARQUET_SUFFIXES, *WORKBOOK_SUFFIXES)
+_NAMED_FORMATS = (".csv", ".tsv", ".json", ".jsonl", *SUFFIXES["parquet"], *SUFFIXES["workbook"])
 _EXTENSIONS = {*mimetypes.types_map, *_NAMED_FORMATS, *COMPRESSION_SUFFIXES, ".md", ".log", ".ndjson", ".yaml", ".yml"}
 _WRITTEN_AS = {".xlsm": ".xlsx"}  # without its macros
 _USUAL_KEYS = ("lang", "max", "min")
@@ -87,7 +88,7 @@ def _report_renamings(new_names: dict[str, str]) -> None:
 
 
 def redact_file(
-    redactor: Redactor, source: str, output: str, options: ReadingOptions, scope: Scope, inputs: Iterable[StrPath]
+    redactor: Redactor, source: str, output: str, options: LayoutOptions, inputs: Iterable[StrPath]
 ) -> None:
     """`inputs` are the other files that the output must not replace."""
     suffix = _WRITTEN_AS.get(suffix_of(source), suffix_of(source))
@@ -96,13 +97,13 @@ def redact_file(
         raise ElmoError(f"The output has the format of {source}, so its name must end in the same extension, {suffix}.")
     rewriter = FileRedactor(redactor)
     with nullcontext() if output == STANDARD_STREAM else atomic_write(output, inputs=[source, *inputs]) as tmp_path:
-        rewrite(open_file(source, options), tmp_path, scope, rewriter)
+        rewrite(open_file(source, options, SCHEMA, verbatim=True), tmp_path, rewriter)
     stem, _ = _split_extension(Path(output).name)
     if found := rewriter.mentions_in_identifiers([stem])[stem]:
-        logger.info(f"The name of {output} still holds {stem[found[0].start : found[0].end]!r}.")
+        logger.warning(f"The name of {output} still holds {stem[found[0].start : found[0].end]!r}.")
 
 
-def redact_folder(redactor: Redactor, source: str, output: str, options: ReadingOptions, scope: Scope) -> None:
+def redact_folder(redactor: Redactor, source: str, output: str, options: LayoutOptions) -> None:
     """A file that cannot be read is left out, since it may hold names."""
     if output == STANDARD_STREAM or (Path(output).is_dir() and any(Path(output).iterdir())):
         raise ElmoError(f"The files of {source} need a new or an empty folder as --output.")
@@ -115,11 +116,11 @@ def redact_folder(redactor: Redactor, source: str, output: str, options: Reading
         for number, path in enumerate(bar):
             tmp_path = folder / f".{number}{_split_extension(path.name)[1]}"  # until all names are known
             try:
-                rewrite(open_file(path, options), tmp_path, scope, rewriter)
+                rewrite(open_file(path, options, SCHEMA, verbatim=True), tmp_path, rewriter)
                 tmp_paths[path.relative_to(source)] = tmp_path
             except ElmoError as error:
                 tmp_path.unlink(missing_ok=True)
-                logger.info(f"{error} {path.name} is left out.")
+                logger.warning(f"{error} {path.name} is left out.")
         if not tmp_paths:
             raise ElmoError(f"None of the files of {source} could be redacted.")
         for path, new_path in _redacted_paths(list(tmp_paths), rewriter).items():

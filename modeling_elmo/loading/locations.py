@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ..errors import ElmoError
 from ..files.reading import StrPath, read_json
 from ..files.run_files import CODE_FILES, CONFIG, MODEL_FILES, TOKENIZER_FILES, files_named
-from ..model.elmo_bundled import BUNDLED_FOLDER, BUNDLED_NAMES, resolve_bundled
+from ..model.elmo_bundled import BUNDLED_FOLDER, BUNDLED_NAMES, is_bundled, resolve_bundled
 from .exported import GRAPH_FILE, SETTINGS_FILE, is_exported
 
 DEFAULT_NAME = "mini"  # for good, since people have stored its vectors
@@ -56,6 +56,14 @@ def bundled_model(name: str) -> str:
 def with_bundled_resolved(name: StrPath | None) -> StrPath:
     """A bundled model's folder, for its name or for None. Anything else stays as it is."""
     return bundled_model(DEFAULT_NAME) if name is None else resolve_bundled(name)
+
+
+def lasting_name(name: str) -> str:
+    """One that stands for the same model in any working directory, and for a bundled one in any installation."""
+    folder = Path(name)
+    if folder.parent == BUNDLED_FOLDER and is_bundled(folder.name):
+        return folder.name
+    return str(folder.absolute()) if folder.exists() else name
 
 
 def model_files(name: StrPath | None) -> list[Path]:

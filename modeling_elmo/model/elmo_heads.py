@@ -19,7 +19,7 @@ class Head(NamedTuple):
         name: Of its class.
         file: The module in this folder that defines it.
         auto_class: The class of transformers that builds it, if there is one.
-        tasks: The modules of `modeling_elmo.tasks` that train it. The first also predicts with it.
+        tasks: Those that train it. The first also predicts with it.
         weight: How the name of a weight begins that no other head has. A saved subclass is recognised by it.
     """
 

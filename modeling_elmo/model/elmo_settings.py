@@ -1,10 +1,10 @@
 """The fields of `ElmoConfig`, which documents them, and their validation. They need no transformers."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
+from .elmo_fields import check_fields, setting
 from .elmo_ids import NUM_BYTE_IDS
 
 FORMAT_VERSION = 2
@@ -20,117 +20,82 @@ PAPER_FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 256), (6, 512), (7, 10
 MINI_FILTERS = ((1, 32), (2, 32), (3, 64), (4, 128), (5, 128), (6, 128))
 TASK_FILTER_WIDTH, TASK_CHARACTER_SIZE = 3, 16  # of a task's own CNN, as in the paper's tagger
 
-CHOICES = {
-    "char_activation": ("relu", "tanh"),
-    "elmo_at": ("none", "input", "output", "both"),
-    "mix_layers": ("all", "top"),
-    "tagger": ("linear", "bilstm"),
-    "classifier": ("pooling", "bcn", "esim", "alignment"),
-}
-_MIN_INTEGERS = {
-    "format_version": 1,
-    "cell_size": 1,
-    "projection_size": 1,
-    "num_hidden_layers": 1,
-    "char_embedding_size": 1,
-    "num_characters": NUM_BYTE_IDS,
-    "max_characters_per_token": 3,
-    "num_highway_layers": 0,
-    "word_embedding_size": 0,
-    "vocab_size": 0,
-    "word_vector_size": 0,
-    "task_vocab_size": 0,
-    "num_word_vectors": 1,
-    "num_word_keys": 0,
-    "num_word_codes": 0,
-    "num_hashed_vectors": 0,
-    "task_char_filters": 0,
-    "head_size": 1,
-    "head_layers": 1,
-    "emission_window": 1,
-    "max_span_width": 1,
-    "max_antecedents": 1,
-}
-_RATES = ("lm_dropout", "mix_dropout", "embedding_dropout", "word_dropout", "head_dropout")
-_NOT_NEGATIVE = ("mix_l2", "mention_loss_weight")
-_POSITIVE = ("spans_per_word", "target_deviation", "temperature")
-_POSITIVE_OR_NONE = ("cell_clip", "projection_clip", "bilm_learning_rate", "head_gain")
-_SWITCHES = (
-    "use_residual",
-    "use_lstm_projection",
-    "use_token_projection",
-    "is_sentence_encoder",
-    "freeze_bilm",
-    "freeze_word_vectors",
-    "mix_layer_norm",
-    "use_crf",
-    "keep_singletons",
-)
+_RATE: dict[str, Any] = {"at_least": 0, "below": 1}
+
+
+def _head(default: object, **metadata: object) -> Any:
+    """A setting of a task's head, which is a flag of `elmo train` too. `shapes_weights` marks the architecture."""
+    return setting(default, part="head", auto=True, **metadata)
+
+
+def _learnt(default: object, **metadata: object) -> Any:
+    """A setting of a head that training derives from the data."""
+    return setting(default, part="learnt", **metadata)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class ElmoSettings:
-    format_version: int = FORMAT_VERSION
+    format_version: int = setting(FORMAT_VERSION, at_least=1)
 
-    cell_size: int = 4096
-    projection_size: int = 512
-    num_hidden_layers: int = 2
-    cell_clip: float | None = 3.0
-    projection_clip: float | None = 3.0
+    cell_size: int = setting(4096, at_least=1, shapes_weights=True)
+    projection_size: int = setting(512, at_least=1, shapes_weights=True)
+    num_hidden_layers: int = setting(2, at_least=1)
+    cell_clip: float | None = setting(3.0, above=0)
+    projection_clip: float | None = setting(3.0, above=0)
     use_residual: bool = True
     use_lstm_projection: bool = True
-    lm_dropout: float = 0.1
+    lm_dropout: float = setting(0.1, **_RATE)
 
-    char_filters: Sequence[Sequence[int]] = PAPER_FILTERS
-    char_embedding_size: int = 16
-    char_activation: str = "relu"
-    num_characters: int = NUM_BYTE_IDS
-    max_characters_per_token: int = 50
-    num_highway_layers: int = 2
-    word_embedding_size: int = 0
+    char_filters: Sequence[Sequence[int]] = setting(PAPER_FILTERS, expected="a list of (width, count) pairs")
+    char_embedding_size: int = setting(16, at_least=1)
+    char_activation: Literal["relu", "tanh"] = "relu"
+    num_characters: int = setting(NUM_BYTE_IDS, at_least=NUM_BYTE_IDS)
+    max_characters_per_token: int = setting(50, at_least=3)
+    num_highway_layers: int = setting(2, at_least=0)
+    word_embedding_size: int = setting(0, at_least=0)
     use_token_projection: bool = True
-    vocab_size: int = 0
+    vocab_size: int = setting(0, at_least=0)
     vocabulary_digest: str | None = None
 
     origin: str | None = None
     is_sentence_encoder: bool = False
     learned_mixes: dict[str, dict[str, Any]] | None = None
 
-    elmo_at: str = "input"
-    mix_layers: str = "all"
-    mix_dropout: float = 0.2
-    mix_l2: float = 0.0
-    mix_layer_norm: bool = False
-    freeze_bilm: bool = True
-    bilm_learning_rate: float | None = None
-    word_vector_size: int = 0
-    freeze_word_vectors: bool = True
-    task_vocab_size: int = 0
-    num_word_vectors: int = 1
-    num_word_keys: int = 0
-    num_word_codes: int = 0
-    num_hashed_vectors: int = 0
-    word_dropout: float = 0.0
-    task_char_filters: int = 0
-    embedding_dropout: float = 0.0
+    elmo_at: Literal["none", "input", "output", "both"] = _head("input", shapes_weights=True)
+    mix_layers: Literal["all", "top"] = _head("all", shapes_weights=True)
+    mix_dropout: float = _head(0.2, **_RATE)
+    mix_l2: float = _head(0.0, at_least=0)
+    mix_layer_norm: bool = _head(False)
+    freeze_bilm: bool = _head(True, shapes_optimizer=True)
+    bilm_learning_rate: float | None = _head(None, above=0)
+    word_vector_size: int = _head(0, at_least=0, shapes_weights=True)
+    freeze_word_vectors: bool = _head(True, shapes_optimizer=True)
+    task_vocab_size: int = _learnt(0, at_least=0)
+    num_word_vectors: int = _learnt(1, at_least=1)
+    num_word_keys: int = _learnt(0, at_least=0)
+    num_word_codes: int = _learnt(0, at_least=0)
+    num_hashed_vectors: int = _learnt(0, at_least=0)
+    word_dropout: float = _head(0.0, **_RATE)
+    task_char_filters: int = _head(0, at_least=0, shapes_weights=True)
+    embedding_dropout: float = _head(0.0, **_RATE)
 
-    head_gain: float | None = None
-    head_size: int = 200
-    head_layers: int = 1
-    head_dropout: float = 0.3
-    tagger: str = "bilstm"
-    emission_window: int = 1
-    use_crf: bool = False
-    classifier: str = "pooling"
-    trained_on_pairs: bool | None = None
-    temperature: float = 1.0
-    target_mean: float = 0.0
-    target_deviation: float = 1.0
-    max_span_width: int = 10
-    spans_per_word: float = 0.4
-    max_antecedents: int = 250
-    mention_loss_weight: float = 0.0
-    keep_singletons: bool = False
+    head_gain: float | None = _learnt(None, above=0)
+    head_size: int = _head(200, at_least=1, shapes_weights=True)
+    head_layers: int = _head(1, at_least=1, shapes_weights=True)
+    head_dropout: float = _head(0.3, **_RATE)
+    tagger: Literal["linear", "bilstm"] = _head("bilstm", shapes_weights=True)
+    emission_window: int = _head(1, at_least=1, shapes_weights=True)
+    use_crf: bool = _head(False, shapes_weights=True)
+    classifier: Literal["pooling", "bcn", "esim", "alignment"] = _head("pooling", shapes_weights=True)
+    trained_on_pairs: bool | None = _learnt(None)
+    temperature: float = _learnt(1.0, above=0)
+    target_mean: float = _learnt(0.0)
+    target_deviation: float = _learnt(1.0, above=0)
+    max_span_width: int = _head(10, at_least=1, shapes_weights=True)
+    spans_per_word: float = _head(0.4, above=0)
+    max_antecedents: int = _head(250, at_least=1)
+    mention_loss_weight: float = _head(0.0, at_least=0)
+    keep_singletons: bool = _head(False)
 
     @property
     def hidden_size(self) -> int:
@@ -145,29 +110,33 @@ class ElmoSettings:
     @property
     def label_names(self) -> list[str]:
         """The labels, in the order of their ids."""
-        return [
-            name
-            for _, name in sorted(
-                (int(number), name) for number, name in (getattr(self, "id2label", None) or {}).items()
-            )
-        ]
+        id2label = getattr(self, "id2label", None) or {}
+        return [id2label[number] for number in sorted(id2label, key=int)]
 
     def validate(self) -> None:
         """Raise a ValueError that names the first impossible setting.
 
         transformers' own checks don't apply: here `<PAD>` does lie past `vocab_size`.
         """
-        if _is_integer(self.format_version) and self.format_version > FORMAT_VERSION:
+        if isinstance(self.format_version, int) and self.format_version > FORMAT_VERSION:
             raise ValueError(
                 f"This model has format_version {self.format_version}, and this modeling-elmo reads up to "
                 f"{FORMAT_VERSION}. Upgrade modeling-elmo to open it."
             )
-        _check_each(self)
+        check_fields(self, ElmoSettings)
         _check_together(self)
 
     def check_labels(self) -> None:
         if (ids := sorted(map(int, getattr(self, "id2label", None) or ()))) != list(range(len(ids))):
             raise ValueError(f"id2label must number its labels from 0 without a gap, but has the ids {ids!r:.80}.")
+
+
+def settings_marked(**marks: object) -> list[str]:
+    """The names of the settings that have this metadata."""
+    return [declared.name for declared in fields(ElmoSettings) if marks.items() <= declared.metadata.items()]
+
+
+HEAD_SETTINGS = settings_marked(part="head")
 
 
 def migrated(settings: dict[str, Any]) -> dict[str, Any]:
@@ -183,38 +152,9 @@ def migrated(settings: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in (*defaults, "format_version")}
 
 
-def _check_each(config: ElmoSettings) -> None:
-    """huggingface_hub's strict validators are not used: their error is no ValueError, which is what callers catch."""
-    for name, least in _MIN_INTEGERS.items():
-        value = getattr(config, name)
-        _require(config, name, _is_integer(value) and value >= least, f"a whole number of at least {least}")
-    for name, choices in CHOICES.items():
-        _require(config, name, getattr(config, name) in choices, " or ".join(map(repr, choices)))
-    for name in _RATES:
-        value = getattr(config, name)
-        _require(config, name, _is_number(value) and 0 <= value < 1, "at least 0 and below 1")
-    for name in _NOT_NEGATIVE:
-        value = getattr(config, name)
-        _require(config, name, _is_number(value) and value >= 0, "at least 0")
-    for name in _POSITIVE_OR_NONE:
-        value = getattr(config, name)
-        _require(config, name, value is None or (_is_number(value) and value > 0), "above 0, or None")
-    for name in _SWITCHES:
-        _require(config, name, isinstance(getattr(config, name), bool), "true or false")
-    for name in _POSITIVE:
-        value = getattr(config, name)
-        _require(config, name, _is_number(value) and value > 0, "above 0")
-    _require(config, "trained_on_pairs", isinstance(config.trained_on_pairs, bool | None), "true, false or None")
-    _require(config, "target_mean", _is_number(config.target_mean), "a number")
-    _require(
-        config,
-        "char_filters",
-        isinstance(config.char_filters, list | tuple) and all(map(_is_filter, config.char_filters)),
-        "a list of (width, count) pairs of positive whole numbers",
-    )
-
-
 def _check_together(config: ElmoSettings) -> None:
+    are_pairs = all(len(pair) == 2 and min(pair) > 0 for pair in config.char_filters)
+    _require(config, "char_filters", are_pairs, "a list of (width, count) pairs of positive whole numbers")
     widest = max((width for width, _ in config.char_filters), default=0)
     features = config.num_filters + config.word_embedding_size
     _require(
@@ -266,15 +206,3 @@ def _check_together(config: ElmoSettings) -> None:
 def _require(config: ElmoSettings, name: str, holds: bool, expected: str) -> None:
     if not holds:
         raise ValueError(f"{name} must be {expected}, but is {getattr(config, name)!r}.")
-
-
-def _is_integer(value: object) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool)
-
-
-def _is_number(value: object) -> bool:
-    return _is_integer(value) or (isinstance(value, float) and math.isfinite(value))
-
-
-def _is_filter(pair: object) -> bool:
-    return isinstance(pair, list | tuple) and len(pair) == 2 and all(_is_integer(n) and n > 0 for n in pair)

@@ -1,13 +1,12 @@
 """Every choice that decides what a pre-training run makes."""
 
-import inspect
-import math
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Self
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal, Self
 
 from ..errors import ElmoError
-from ..files.settings import check_keys, read_settings
+from ..files.settings import Settings, check_keys, parse_settings, read_recipe, rules_of
 from ..model.configuration_elmo import PRESETS, ElmoConfig
+from ..model.elmo_fields import setting
 from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import SPLITTERS
 from .sources import Patterns, check_patterns
@@ -25,8 +24,7 @@ ADJUSTABLE = (
     "log_steps",
 )
 
-_CHOICES = {"size": list(PRESETS), "splitter": list(SPLITTERS), "optimizer": ["adam", "adagrad", "muon"]}
-_MAY_BE_ZERO = ("seed", "warmup_steps", "weight_decay")  # and every share
+_SHARE: dict[str, Any] = {"at_least": 0, "at_most": 1}
 _SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version", "origin", "learned_mixes")
 
 
@@ -34,85 +32,53 @@ _SET_BY_THE_RUN = ("vocab_size", "num_characters", "format_version", "origin", "
 class Recipe:
     """docs/pretraining.md explains each setting."""
 
-    size: str = "mini"
+    size: str = setting("mini", choices=tuple(PRESETS))
     model: dict[str, Any] = field(default_factory=dict)  # changes to the size's `ElmoConfig`
-    splitter: str = "moses"
+    splitter: str = setting("moses", choices=SPLITTERS)
     pretokenized: bool = False
-    vocab_size: int = 30_000
-    min_count: int = 2
+    vocab_size: int = setting(30_000, at_least=4)  # which includes three markers
+    min_count: int = setting(2, above=0)
     word_vectors: str | None = None  # to start from
     sources: Patterns = field(default_factory=dict)
-    lower_case_share: float = 0.0  # of the sentences, which are read so while their true words are predicted
-    upper_case_share: float = 0.0
-    misspelt_share: float = 0.0
+    lower_case_share: float = setting(0.0, **_SHARE)  # of the sentences, read so while their true words are predicted
+    upper_case_share: float = setting(0.0, **_SHARE)
+    misspelt_share: float = setting(0.0, **_SHARE)
 
-    epochs: float = 1.0
-    max_steps: int | None = None  # in place of `epochs`
-    batch_words: int = 1024  # of one update, over all processes
-    micro_batch_words: int = 4096  # of one forward pass
-    sorted_batches: int = 8
-    window: int = 128
-    negatives: int = 1024
-    seed: int = 0
+    epochs: float = setting(1.0, above=0)
+    max_steps: int | None = setting(None, above=0)  # in place of `epochs`
+    batch_words: int = setting(1024, above=0)  # of one update, over all processes
+    micro_batch_words: int = setting(4096, above=0)  # of one forward pass
+    sorted_batches: int = setting(8, above=0)
+    window: int = setting(128, above=0)
+    negatives: int = setting(1024, above=0)
+    seed: int = setting(0, at_least=0)
 
-    optimizer: str = "adam"
-    learning_rate: float | None = None
-    warmup_steps: int = 50
-    decay_share: float = 0.5
-    weight_decay: float = 0.0
-    max_grad_norm: float = 1.0
-    loss_scale: float = 1.0
-    softmax_only_share: float = 0.2
+    optimizer: Literal["adam", "adagrad", "muon"] = "adam"
+    learning_rate: float | None = setting(None, above=0)
+    warmup_steps: int = setting(50, at_least=0)
+    decay_share: float = setting(0.5, **_SHARE)
+    weight_decay: float = setting(0.0, at_least=0)
+    max_grad_norm: float = setting(1.0, above=0)
+    loss_scale: float = setting(1.0, above=0)
+    softmax_only_share: float = setting(0.2, **_SHARE)
 
-    save_steps: int = 1000
-    save_minutes: float | None = None  # since the last checkpoint, after which the next is due
-    keep_checkpoints: int = 3
-    eval_steps: int = 1000
-    eval_sentences: int = 1000
-    log_steps: int = 50
+    save_steps: int = setting(1000, above=0)
+    save_minutes: float | None = setting(None, above=0)  # since the last checkpoint, after which the next is due
+    keep_checkpoints: int = setting(3, above=0)
+    eval_steps: int = setting(1000, above=0)
+    eval_sentences: int = setting(1000, above=0)
+    log_steps: int = setting(50, above=0)
 
     @classmethod
-    def of(cls, settings: dict[str, Any]) -> Self:
-        check_keys(settings, [setting.name for setting in fields(cls)])
-        whole = [setting.name for setting in fields(cls) if setting.type in (int, int | None)]
-        # YAML reads 1e4 as a float.
-        floats = {name: value for name in whole if isinstance(value := settings.get(name), float)}
-        settings = settings | {name: int(value) for name, value in floats.items() if value.is_integer()}
-        return cls(**settings)
+    def of(cls, settings: Settings) -> Self:
+        return cls(**parse_settings(settings, rules_of(cls)))
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            if expected := self._fault(setting.name, setting.type):
-                raise ElmoError(f"{setting.name} must be {expected}, but is {getattr(self, setting.name)!r}.")
-        if self.vocab_size < 4:
-            raise ElmoError(f"vocab_size must be at least 4, as it includes three markers, but is {self.vocab_size}.")
         if self.lower_case_share + self.upper_case_share > 1:
             raise ElmoError("lower_case_share and upper_case_share must add up to at most 1.")
         check_patterns(self.sources)
-        check_keys(self.model, [name for name in inspect.get_annotations(ElmoSettings) if name not in _SET_BY_THE_RUN])
+        check_keys(self.model, [name for name in rules_of(ElmoSettings) if name not in _SET_BY_THE_RUN])
         self.config(self.vocab_size)
-
-    def _fault(self, name: str, kind: Any) -> str | None:
-        """What the setting should have been, if it is not."""
-        value = getattr(self, name)
-        if name in _CHOICES:
-            return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
-        if name in ("model", "sources"):
-            return None if isinstance(value, dict) else "a block of `name: value` lines"
-        if name == "word_vectors":
-            return None if isinstance(value, str | None) else "a file or a model's name"
-        if kind is bool:
-            return None if isinstance(value, bool) else "true or false"
-        if value is None and isinstance(None, kind):
-            return None
-        is_whole = not isinstance(0.5, kind)
-        if type(value) not in ((int,) if is_whole else (int, float)) or not math.isfinite(value):
-            return "a whole number" if is_whole else "a number"
-        if name.endswith("_share") and value > 1:
-            return "at most 1"
-        if name in _MAY_BE_ZERO or name.endswith("_share"):
-            return None if value >= 0 else "at least 0"
-        return None if value > 0 else "above 0"
 
     def config(self, vocab_size: int) -> ElmoConfig:
         try:
@@ -129,11 +95,9 @@ class Recipe:
                 )
 
 
-def read_recipe(path: str) -> dict[str, Any]:
+def read_pretraining_recipe(path: str) -> Settings:
     """A file's settings, checked."""
-    settings = read_settings(path)
-    if not settings:
-        raise ElmoError(f"{path} has no settings. For the defaults, leave out --config.")
+    settings = read_recipe(path, rules_of(Recipe))
     try:
         Recipe.of(settings)
     except ElmoError as error:

@@ -11,7 +11,8 @@ from accelerate import Accelerator
 
 from ..files.plots import open_figure
 from ..files.writing import write_text
-from ..formats.corpora import DATASET_PREFIX, TextSources
+from ..formats.corpora import TextSources
+from ..formats.source import DATASET_PREFIX
 from ..inference.scorer import Perplexity
 from ..loading.cards import as_code, model_card
 from ..loading.locations import without_folders

@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
@@ -18,6 +17,7 @@ from ..errors import ElmoError
 from ..files.reading import STANDARD_STREAM
 from ..files.run_files import CARD, CORPUS, MODEL_FILES
 from ..files.run_folder import checkpoints_in, lock_output_dir, remove_checkpoints, write_results
+from ..files.settings import Settings
 from ..formats.corpora import TextSources
 from ..loading.classes import with_splitter
 from ..loading.folders import load, load_bilm, save
@@ -43,7 +43,7 @@ def pretrain(
     train: TextSources,
     valid: TextSources | None,
     folder: Path,
-    settings: dict[str, Any],
+    settings: Settings,
     *,
     words: list[str] | None = None,
     start_from: str | None = None,
@@ -95,7 +95,7 @@ def pretrain(
 def _begin(
     folder: Path,
     train: TextSources,
-    settings: dict[str, Any],
+    settings: Settings,
     words: list[str] | None,
     start_from: str | None,
     accelerator: Accelerator,
@@ -129,7 +129,7 @@ def _begin(
 
 
 def _resume(
-    checkpoint: Path, train: TextSources, settings: dict[str, Any], accelerator: Accelerator
+    checkpoint: Path, train: TextSources, settings: Settings, accelerator: Accelerator
 ) -> tuple[Learner, Corpus, Progress]:
     earlier, progress = checkpoints.read_state(checkpoint)
     recipe = Recipe.of({**earlier, **settings})

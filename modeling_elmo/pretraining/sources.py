@@ -1,18 +1,18 @@
 """A recipe's settings for some of the training files."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..errors import ElmoError
-from ..files.settings import check_keys
+from ..files.settings import Settings, parse_settings
 from ..formats.corpora import TextSources
+from ..model.elmo_fields import Rule
 from ..model.tokenization_elmo import ElmoTokenizer
 
-Patterns = dict[str, dict[str, Any]]  # for each pattern of file names, fields of `Reading`
+Patterns = dict[str, Settings]  # for each pattern of file names, fields of `Reading`
 
 
 class Reading(NamedTuple):
@@ -29,18 +29,20 @@ class Reading(NamedTuple):
                 yield words
 
 
+_RULES = {"pretokenized": Rule("pretokenized", bool), "weight": Rule("weight", float, {"above": 0})}
+
+
 def check_patterns(patterns: Patterns) -> None:
+    """Which also gives each setting its own type."""
     for pattern, settings in patterns.items():
         if not isinstance(pattern, str) or not isinstance(settings, dict):
             raise ElmoError(
                 f'sources must have lines such as `"news-*": {{weight: 2}}`, but has {pattern}: {settings}.'
             )
-        check_keys(settings, Reading._fields)
-        pretokenized, weight = Reading(False)._replace(**settings)
-        if not isinstance(pretokenized, bool):
-            raise ElmoError(f"pretokenized must be true or false for {pattern}, but is {pretokenized!r}.")
-        if type(weight) not in (int, float) or not 0 < weight < math.inf:
-            raise ElmoError(f"weight must be a number above 0 for {pattern}, but is {weight!r}.")
+        try:
+            patterns[pattern] = parse_settings(settings, _RULES)
+        except ElmoError as error:
+            raise ElmoError(f"sources, for {pattern}: {error}") from error
 
 
 def check_all_match(patterns: Patterns, sources: list[str]) -> None:

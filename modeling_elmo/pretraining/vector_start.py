@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from transformers import AutoModel, AutoTokenizer
 
 from ..errors import ElmoError
+from ..formats.sniff.vectors import sniff_vectors
 from ..formats.word_vectors import read_word_vectors
 from ..loading.folders import quiet_transformers
 from ..model.elmo_ids import UNK_ID
@@ -50,7 +51,7 @@ def start_from_vectors(model: ElmoForLanguageModeling, tokenizer: ElmoTokenizer,
 def _of_file(path: str, words: list[str]) -> dict[str, Tensor]:
     """A word without a vector gets that of its lower case."""
     wanted = {*words, *map(str.lower, words)}
-    given = read_word_vectors(path, lambda _, word: word in wanted, None)
+    given = read_word_vectors(path, sniff_vectors(path), lambda _, word: word in wanted)
     forms = {word: word if word in given else word.lower() for word in words}
     return {word: torch.tensor(given[form]) for word, form in forms.items() if form in given}
 

@@ -11,10 +11,10 @@ _MODULE_OF = {
     "TAGGING_METRIC": ".metrics",
     "TaskExperiment": "..finetuning.experiments",
     "add_word_vectors": "..finetuning.word_vectors",
-    "default_head": ".task",
-    "default_settings": ".task",
+    "default_head": "..finetuning.recipes",
+    "default_settings": "..finetuning.recipes",
     "encode_rows": ".features",
-    "given_settings": "..finetuning.settings",
+    "given_settings": "..finetuning.request",
     "open_figure": "..files.plots",
     "run_script": "..exit_status",
 }
@@ -24,14 +24,14 @@ if TYPE_CHECKING:
     from ..files.plots import open_figure as open_figure
     from ..finetuning.experiments import Experiment as Experiment
     from ..finetuning.experiments import TaskExperiment as TaskExperiment
-    from ..finetuning.settings import given_settings as given_settings
+    from ..finetuning.recipes import default_head as default_head
+    from ..finetuning.recipes import default_settings as default_settings
+    from ..finetuning.request import given_settings as given_settings
     from ..finetuning.trainer import ElmoTrainer as ElmoTrainer
     from ..finetuning.word_vectors import add_word_vectors as add_word_vectors
     from .data_arguments import DataArguments as DataArguments
     from .features import encode_rows as encode_rows
     from .metrics import TAGGING_METRIC as TAGGING_METRIC
-    from .task import default_head as default_head
-    from .task import default_settings as default_settings
 else:
     __all__ = sorted(_MODULE_OF)
     __getattr__, __dir__ = import_on_use(__name__, _MODULE_OF)

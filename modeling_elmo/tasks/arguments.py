@@ -6,19 +6,17 @@ import torch
 import transformers
 
 from ..processes import launched_processes
-from .run_arguments import RunArguments
 
 
 @dataclass
-class TrainingArguments(RunArguments, transformers.TrainingArguments):
-    """With the defaults that all tasks share. Each task's recipe has its own."""
+class TrainingArguments(transformers.TrainingArguments):
+    """With those that `ElmoTrainer` and the driver add. A run's values come from its `RunConfig`."""
 
-    per_device_eval_batch_size: int = 64
-    max_grad_norm: float = 5.0
-    save_total_limit: int | None = 2
-    eval_steps: float | None = 0.1
     disable_tqdm: bool | None = True  # `Schedule` shows the progress
     dataloader_pin_memory: bool = torch.accelerator.is_available()
+    save_minutes: float | None = None
+    layer_cache_gigabytes: float = 2.0
+    use_adadelta: bool = False
 
     def __post_init__(self) -> None:
         if launched_processes() > 1 and not torch.accelerator.is_available():

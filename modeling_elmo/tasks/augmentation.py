@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from ..formats.records import TaggedSentence
 from ..text.noise import with_typos
 from ..text.tag_schemes import marks_entities
 from .data_arguments import DataArguments
+from .examples import TaggedSentence
 
 # Lower-cased text is by far the commoner. Copies of every sentence would triple the time.
 _RECASED_SHARES = {str.lower: 0.5, str.upper: 0.1}

@@ -5,33 +5,39 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 from statistics import fmean, pstdev
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import ElmoError
-from ..formats.labels import MAX_NUMBERED_CLASSES, canonical_label, is_continuous, is_number, with_decimal_points
-from ..formats.records import Labelled, LabelledFile
-from ..formats.trees import with_phrases
+from ..files.settings import AUTO, Settings
+from ..formats.annotated_copies import write_labels
+from ..formats.cells import canonical_label, is_number
+from ..formats.inputs import open_file
+from ..formats.options import Schema
 from ..model.elmo_ids import IGNORED
 from ..text.sentences import words_of
 from .data_arguments import DataArguments
+from .examples import Labelled, LabelledFile
 from .features import Features, encode_rows
-from .label_spellings import label_spellings, report_spellings
+from .labelled_texts import labelled_texts, with_phrases
+from .labels import MAX_NUMBERED_CLASSES, is_continuous, label_spellings, report_spellings, with_decimal_points
 from .metrics import Annotations, precision_recall_f1, score_by_label, score_numbers
 from .results import MULTI_LABEL, REGRESSION, SINGLE_LABEL, problem_type_of, text_counts_of
-from .task import Plan, Result, Scored, Task
+from .task import Outputs, Plan, Result, Scored, Task
 
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
-    from ..model.configuration_elmo import ElmoConfig
+    from ..inference.base_predictor import BasePredictor
+    from ..model.elmo_settings import ElmoSettings
     from ..model.tokenization_elmo import ElmoTokenizer
 
 logger = logging.getLogger(__name__)
 
 _PROBLEM_TYPES = {"single-label": SINGLE_LABEL, "multi-label": MULTI_LABEL, "regression": REGRESSION}
 
-_MIN_SKEW = 3  # the commonest class against the rarest
+_MIN_IMBALANCE = 3  # the commonest class against the rarest
 _MAX_COPIES = 10
 _MIN_EXAMPLES_OF_A_CLASS = 5  # on average; numbers that are rarer than that are hardly classes
 
@@ -45,23 +51,24 @@ class Classification(Task[Labelled]):
         "label_column_name",
         "merge_labels",
         "problem_type",
+        "balance_classes",
         "subtrees",
         "most_linear_examples",
     )
     unit = "examples"
-    is_skewed = False
 
     @classmethod
-    def text_counts_of(cls, config: ElmoConfig | None) -> tuple[int, ...]:
+    def text_counts_of(cls, config: ElmoSettings | None) -> tuple[int, ...]:
         return text_counts_of(config)
 
     @classmethod
     def read(
-        cls, path: str, data: DataArguments, config: ElmoConfig | None, labels_optional: bool
+        cls, path: str, data: DataArguments, config: ElmoSettings | None, labels_optional: bool
     ) -> LabelledFile[Labelled]:
-        problem, options = _fixed_problem(data, config), {"task": cls.name, "labels_optional": labels_optional}
-        multi_label = problem == MULTI_LABEL if problem else "," in (data.label_column_name or "") or None
-        file = data.open(path, text_counts=cls.text_counts_of(config), multi_label=multi_label, **options).labelled()
+        problem = _fixed_problem(data, config)
+        schema = Schema(cls.text_counts_of(config), "label", "optional" if labels_optional else "required")
+        multi_label = None if problem is None else problem == MULTI_LABEL
+        file = labelled_texts(open_file(path, data.layout_options(), schema), multi_label, labels_optional)
         if problem == REGRESSION and file.has_labels:
             labels = with_decimal_points([label for _, label in file.examples])
             file.examples = [
@@ -71,6 +78,10 @@ class Classification(Task[Labelled]):
                 if not is_number(label):
                     raise ElmoError(f"{file.name} has the label {label!r:.40}, but a regression needs numbers.")
         return file
+
+    @classmethod
+    def write(cls, path: Path, file: LabelledFile[Labelled], predictions: Sequence[object]) -> None:
+        write_labels(path, file.input, file.records, predictions)
 
     @classmethod
     def kind_of(cls, file: LabelledFile[Labelled]) -> str:
@@ -102,20 +113,39 @@ class Classification(Task[Labelled]):
         return example.label if isinstance(example.label, tuple) else [example.label]
 
     @classmethod
-    def plan(cls, examples: list[Labelled], data: DataArguments, config: ElmoConfig | None) -> Plan:
+    def plan(cls, examples: list[Labelled], data: DataArguments, config: ElmoSettings | None) -> Plan:
         problem = _fixed_problem(data, config) or _problem_of([label for _, label in examples])
         labels = None if problem == REGRESSION else super().plan(examples, data, config).labels or []
         return Plan(labels, classifier_settings(examples, problem))
+
+    @classmethod
+    def resolve(
+        cls, requested: Settings, examples: list[Labelled], file_examples: list[Labelled], plan: Plan
+    ) -> Settings:
+        problem = plan.settings.get("problem_type")
+        if problem is None:
+            return {}
+        balances = problem == SINGLE_LABEL and bool(file_examples) and bool(requested["balance_classes"])
+        if balances and requested["balance_classes"] == AUTO:
+            balances = detect_class_imbalance(file_examples)
+        flag_value = next(name for name, value in _PROBLEM_TYPES.items() if value == problem)
+        return {"problem_type": flag_value, "balance_classes": balances}
+
+    @classmethod
+    def metric_for(cls, labels: Sequence[str], data: DataArguments) -> str:
+        if data.balance_classes:
+            return "macro_f1"
+        return {"multi-label": "f1", "regression": "spearman"}.get(str(data.problem_type), "accuracy")
 
     @classmethod
     def show(cls, example: Labelled) -> str:
         texts = (text if isinstance(text, str) else " ".join(text) for text in example.texts)
         return f"{', '.join(cls.labels_of(example)) or '(no label)'} for {' and '.join(map(repr, texts))}"
 
-    def __init__(self, config: ElmoConfig, tokenizer: ElmoTokenizer) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: ElmoTokenizer) -> None:
         super().__init__(config, tokenizer)
         self.problem = problem_type_of(config)
-        self.main_metric = {SINGLE_LABEL: "accuracy", MULTI_LABEL: "f1", REGRESSION: "spearman"}[self.problem]
+        self.is_regression = self.problem == REGRESSION
         self.text_counts = self.text_counts_of(config)
         self.label_ids = {canonical_label(name): number for name, number in self.label_ids.items()}
 
@@ -131,7 +161,7 @@ class Classification(Task[Labelled]):
             return [float(canonical_label(name) in label) for name in self.label_names]
         return self.label_ids.get(label, IGNORED)
 
-    def decode(self, examples: list[Labelled], outputs: Any) -> list[Any]:
+    def decode(self, examples: list[Labelled], outputs: Outputs) -> list[Any]:
         if self.problem == REGRESSION:
             return [float(logits[0]) for logits in outputs]
         names = list(map(canonical_label, self.label_names))
@@ -139,22 +169,10 @@ class Classification(Task[Labelled]):
             return [tuple(names[number] for number in np.flatnonzero(logits > 0)) for logits in outputs]
         return [names[logits.argmax()] for logits in outputs]
 
-    def detect_class_imbalance(self, examples: list[Labelled]) -> None:
-        """Judged by a file's own examples: the phrases of its trees are mostly neutral by nature."""
-        counts = Counter(label for _, label in examples).values()
-        if self.problem == SINGLE_LABEL and max(counts) >= _MIN_SKEW * min(counts):
-            self.is_skewed, self.main_metric = True, "macro_f1"
-            logger.info("The classes are skewed, so the rare ones get more weight, and macro F1 judges the model.")
-
-    def class_weights(self, examples: list[Labelled]) -> np.ndarray:
-        """Each example's. Where classes are skewed, it goes with the square root of how rare its class is."""
-        counts = Counter(label for _, label in examples)
-        weights = np.array([counts[label] ** -0.5 if self.is_skewed else 1 for _, label in examples], float)
-        return weights / weights.mean()
-
     def encode_for_training(self, examples: list[Labelled], data: DataArguments, seed: int) -> list[Features]:
         """An example's weight is the number of its copies."""
-        weights, rows = self.class_weights(examples), self.encode(examples)
+        weights = class_weights(examples, data.balance_classes)
+        rows = self.encode(examples)
         copies = (weights / weights.min()).round().clip(max=_MAX_COPIES).astype(int)
         return [row for row, count in zip(rows, copies, strict=True) for _ in range(count)]
 
@@ -165,7 +183,7 @@ class Classification(Task[Labelled]):
         names = list(map(canonical_label, self.label_names))
         return np.array([[name in self.labels_of(example) for name in names] for example in examples])
 
-    def predictions(self, examples: list[Labelled], predictor: Any) -> tuple[list[Any], Scored]:
+    def predictions(self, examples: list[Labelled], predictor: BasePredictor) -> tuple[list[Any], Scored]:
         results = list(predictor.stream(map(_as_input, examples)))
         if self.problem == REGRESSION:
             return [next(iter(result["scores"].values())) for result in results], {}
@@ -173,7 +191,7 @@ class Classification(Task[Labelled]):
             return [tuple(map(canonical_label, result["labels"])) for result in results], self._scored(results)
         return [canonical_label(result["label"]) for result in results], self._scored(results)
 
-    def candidates(self, examples: list[Labelled], predictor: Any, threshold: float) -> Scored:
+    def candidates(self, examples: list[Labelled], predictor: BasePredictor, threshold: float) -> Scored:
         return self._scored(predictor.stream(map(_as_input, examples), threshold=threshold))
 
     def _scored(self, results: Iterable[Result]) -> Scored:
@@ -212,15 +230,36 @@ class Classification(Task[Labelled]):
         return annotations_of([label for _, label in examples]), annotations_of(predictions)
 
 
+def detect_class_imbalance(examples: list[Labelled]) -> bool:
+    """Of a file's own examples: the phrases of its trees are mostly neutral by nature."""
+    counts = Counter(label for _, label in examples).values()
+    is_imbalanced = max(counts) >= _MIN_IMBALANCE * min(counts)
+    if is_imbalanced:
+        logger.info("The classes are imbalanced, so the rare ones get more weight, and macro F1 judges the model.")
+    return is_imbalanced
+
+
+def class_weights(examples: list[Labelled], balances_classes: bool) -> np.ndarray:
+    """Each example's. To balance the classes, it goes with the square root of how rare its class is."""
+    if not balances_classes:
+        return np.ones(len(examples))
+    counts = Counter(label for _, label in examples)
+    weights = np.array([counts[label] ** -0.5 for _, label in examples])
+    return weights / weights.mean()
+
+
 def _as_input(example: Labelled) -> tuple[str | list[str], ...]:
     return tuple(text if isinstance(text, str) else list(text) for text in example.texts)
 
 
-def classifier_settings(examples: list[Labelled], problem: str) -> dict[str, Any]:
-    settings: dict[str, Any] = {"problem_type": problem, "trained_on_pairs": len(examples[0].texts) == 2}
-    if settings["trained_on_pairs"]:
+def classifier_settings(examples: list[Labelled], problem: str) -> Settings:
+    has_pairs = len(examples[0].texts) == 2
+    settings: Settings = {"problem_type": problem, "trained_on_pairs": has_pairs}
+    if has_pairs and problem == REGRESSION:
         # Dropout would lower the cosines of an alignment in training, and so raise all its predictions.
-        settings |= {"classifier": "alignment", "mix_dropout": 0.0} if problem == REGRESSION else {"classifier": "esim"}
+        settings |= {"classifier": "alignment", "mix_dropout": 0.0}
+    elif has_pairs:
+        settings["classifier"] = "esim"
     if problem == REGRESSION:
         numbers = [float(label) for _, label in examples]
         settings |= {"target_mean": fmean(numbers), "target_deviation": pstdev(numbers) or 1.0}
@@ -228,7 +267,7 @@ def classifier_settings(examples: list[Labelled], problem: str) -> dict[str, Any
     return settings
 
 
-def _fixed_problem(data: DataArguments, config: ElmoConfig | None) -> str | None:
+def _fixed_problem(data: DataArguments, config: ElmoSettings | None) -> str | None:
     """That of the head, or else of the flag, if either says."""
     asked = _PROBLEM_TYPES.get(data.problem_type or "")
     if config is None:
@@ -239,7 +278,7 @@ def _fixed_problem(data: DataArguments, config: ElmoConfig | None) -> str | None
 
 
 def _problem_of(labels: list[Any]) -> str:
-    """What the labels look like. Where that is in any doubt, the choice is said, with the flag that changes it."""
+    """What the labels look like. Where that is in any doubt, the choice is logged, with the flag that changes it."""
     if isinstance(labels[0], tuple):
         return MULTI_LABEL
     counts = Counter(labels)
@@ -264,8 +303,16 @@ def _problem_of(labels: list[Any]) -> str:
                 f"The labels are {len(counts)} numbers, read as classes. For amounts, add --problem-type regression."
             )
     elif joined := [label for label in counts for mark in ",;|" if mark in label and label.split(mark)[0] in counts]:
-        logger.info(f"{joined[0]!r:.40} is read as one label. If it is several, add --problem-type multi-label.")
+        logger.warning(f"{joined[0]!r:.40} is read as one label. If it is several, add --problem-type multi-label.")
     return SINGLE_LABEL
 
 
-TASK = Classification
+class Entailment(Classification):
+    """The classification of pairs, with ESIM."""
+
+    name = "nli"
+    unit = "pairs"
+
+    @classmethod
+    def text_counts_of(cls, config: ElmoSettings | None) -> tuple[int, ...]:
+        return (2,)

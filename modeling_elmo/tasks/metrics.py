@@ -8,7 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from ..formats.records import UNLABELLED, Clusters
+from ..formats.conll2012 import Clusters
+from ..formats.records import UNLABELLED
 from ..text.tag_schemes import marks_entities, spans_of
 
 TagSequences = Sequence[Sequence[str]]

@@ -4,66 +4,96 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ElmoError
-from ..formats.hub_datasets import open_tagged_dataset, splits_of
-from ..formats.records import UNLABELLED, LabelledFile, TaggedSentence
-from ..formats.source import ColumnSelection
+from ..files.settings import AUTO, Settings
+from ..formats.inputs import open_file
+from ..formats.options import Schema
+from ..formats.parquet import dataset_splits
+from ..formats.records import UNLABELLED
+from ..formats.source import DATASET_PREFIX, dataset_source
 from ..model.elmo_ids import IGNORED
 from ..text.split_text import SplitText
 from ..text.tag_schemes import is_span_scheme, marks_entities, spans_of
 from .augmentation import noisy_copies, suits_case_augmentation
 from .data_arguments import DataArguments
+from .examples import Example, LabelledFile, TaggedSentence
 from .features import Features, encode_rows
-from .label_spellings import describe_spellings, label_spellings, report_spellings
+from .labels import describe_spellings, label_spellings, report_spellings
 from .metrics import Annotations, entities_of, score_tags
-from .task import Result, Scored, Task
+from .span_alignment import aligned_sentences, write_aligned
+from .tagged_sentences import tagged_sentences, write_tagged
+from .task import Outputs, Plan, Result, Scored, Task
 
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
-    from ..model.configuration_elmo import ElmoConfig
+    from ..inference.base_predictor import BasePredictor
+    from ..model.elmo_settings import ElmoSettings
     from ..model.tokenization_elmo import ElmoTokenizer
 
 logger = logging.getLogger(__name__)
 
 
-class WordTagging(Task[Any]):
+class WordTagging(Task[Example]):
     """What the tagger shares with the role labeller, which tags each word too."""
 
     def tag_ids(self, tags: Sequence[str]) -> list[int]:
         """There is one position a word, so labels need no aligning: only <S> and </S> go without."""
         return [IGNORED, *(self.label_ids.get(tag, IGNORED) for tag in tags), IGNORED]
 
-    def shrink(self, outputs: Any) -> Any:
+    def shrink(self, outputs: Outputs) -> Outputs:
         return outputs.argmax(-1)
 
     def tags_of(self, ids: Sequence[int], words: Sequence[str]) -> list[str]:
         return [self.label_names[number] for number in ids[1 : len(words) + 1]]
 
 
-class Tagging(WordTagging):
+class Tagging(WordTagging[TaggedSentence]):
     name = "ner"
     takes_teacher = True
     settings = (
-        *("text_column_name", "label_column_name", "strip_prefix", "augment_case", "augment_typos", "rehearse"),
-        *("dataset_name", "dataset_config_name", "validation_split", "merge_labels"),
+        "text_column_name",
+        "label_column_name",
+        "merge_labels",
+        "strip_prefix",
+        "augment_case",
+        "augment_typos",
+        "rehearse",
+        "keep_labels",
+        "dataset_name",
+        "dataset_config_name",
+        "validation_split",
     )
 
     @classmethod
     def read(
-        cls, path: str, data: DataArguments, config: ElmoConfig | None, labels_optional: bool
-    ) -> LabelledFile[Any]:
-        # With a data set, the columns that are named are its own, and not those of a file beside it.
-        changes = {"columns": ColumnSelection()} if data.dataset_name else {}
-        return data.open(path, task=cls.name, labels_optional=labels_optional, **changes).tagged()
+        cls, path: str, data: DataArguments, config: ElmoSettings | None, labels_optional: bool
+    ) -> LabelledFile[TaggedSentence]:
+        options = data.layout_options()
+        if data.dataset_name and not path.startswith(DATASET_PREFIX):  # then the named columns are the data set's
+            options = replace(options, text_column_name=None, label_column_name=None)
+        schema = Schema(annotation="tags", labels="optional" if labels_optional else "required")
+        file = open_file(path, options, schema, verbatim=True)
+        if file.layout.rows == "spans":
+            return aligned_sentences(file, data.splitter or "moses")
+        return tagged_sentences(file, data.strip_prefix, labels_optional)
 
     @classmethod
-    def read_split(cls, split: str, data: DataArguments, config: ElmoConfig | None) -> LabelledFile[Any]:
+    def write(cls, path: Path, file: LabelledFile[TaggedSentence], predictions: Sequence[list[str]]) -> None:
+        if file.input.layout.rows == "spans":
+            write_aligned(path, file, predictions)
+        else:
+            write_tagged(path, file, predictions)
+
+    @classmethod
+    def read_split(cls, split: str, data: DataArguments, config: ElmoSettings | None) -> LabelledFile[TaggedSentence]:
         if not data.dataset_name or getattr(data, f"{split}_file"):
             return super().read_split(split, data, config)
-        columns = data.text_column_name or "tokens", data.label_column_name or "ner_tags"
         own_split = data.validation_split if split == "validation" else split
-        return open_tagged_dataset(data.dataset_name, data.dataset_config_name, own_split, *columns)
+        source = dataset_source(data.dataset_name, data.dataset_config_name, own_split)
+        return cls.read(source, data, config, labels_optional=split == "test")
 
     @classmethod
     def kind_of(cls, file: LabelledFile[TaggedSentence]) -> str:
@@ -96,7 +126,7 @@ class Tagging(WordTagging):
     def has_validation(cls, data: DataArguments) -> bool:
         if data.validation_file or not data.dataset_name:
             return bool(data.validation_file)
-        return data.validation_split in splits_of(data.dataset_name, data.dataset_config_name)
+        return data.validation_split in dataset_splits(data.dataset_name, data.dataset_config_name)
 
     @classmethod
     def sentences(cls, examples: list[TaggedSentence], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
@@ -107,20 +137,25 @@ class Tagging(WordTagging):
         return [tag for tag in example.tags if tag != UNLABELLED]
 
     @classmethod
-    def choose_augmentation(cls, examples: list[TaggedSentence], data: DataArguments) -> None:
-        if data.augment_case is None:
-            data.augment_case = suits_case_augmentation(examples)
-            if data.augment_case:
-                logger.info("Also training on lower-cased and upper-cased copies (see --augment-case).")
+    def resolve(
+        cls, requested: Settings, examples: list[TaggedSentence], file_examples: list[TaggedSentence], plan: Plan
+    ) -> Settings:
+        if requested["augment_case"] != AUTO or not (examples and suits_case_augmentation(examples)):
+            return {}
+        logger.info("Also training on lower-cased and upper-cased copies (see --augment-case).")
+        return {"augment_case": True}
+
+    @classmethod
+    def metric_for(cls, labels: Sequence[str], data: DataArguments) -> str:
+        return "f1" if marks_entities(labels) else "accuracy"
 
     @classmethod
     def show(cls, example: TaggedSentence) -> str:
         return " ".join(f"{word}/{tag}" for word, tag in zip(*example, strict=True))
 
-    def __init__(self, config: ElmoConfig, tokenizer: ElmoTokenizer) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: ElmoTokenizer) -> None:
         super().__init__(config, tokenizer)
         self._has_entities = marks_entities(self.label_names)
-        self.main_metric = "f1" if self._has_entities else "accuracy"
 
     def encode(self, examples: list[TaggedSentence]) -> list[Features]:
         rows = encode_rows(self.tokenizer, [[words] for words, _ in examples])
@@ -129,14 +164,14 @@ class Tagging(WordTagging):
     def encode_for_training(self, examples: list[TaggedSentence], data: DataArguments, seed: int) -> list[Features]:
         return self.encode(examples + [TaggedSentence(*copy) for copy in noisy_copies(examples, data, seed)])
 
-    def decode(self, examples: list[TaggedSentence], outputs: Any) -> list[list[str]]:
+    def decode(self, examples: list[TaggedSentence], outputs: Outputs) -> list[list[str]]:
         return [self.tags_of(ids, words) for ids, (words, _) in zip(outputs, examples, strict=True)]
 
-    def predictions(self, examples: list[TaggedSentence], predictor: Any) -> tuple[list[list[str]], Scored]:
+    def predictions(self, examples: list[TaggedSentence], predictor: BasePredictor) -> tuple[list[list[str]], Scored]:
         results = list(predictor.stream((words,) for words, _ in examples))
         return [result["tags"] for result in results], self._scored(results)
 
-    def candidates(self, examples: list[TaggedSentence], predictor: Any, threshold: float) -> Scored:
+    def candidates(self, examples: list[TaggedSentence], predictor: BasePredictor, threshold: float) -> Scored:
         return self._scored(predictor.stream(((words,) for words, _ in examples), threshold=threshold))
 
     def _scored(self, results: Iterable[Result]) -> Scored:
@@ -168,15 +203,12 @@ class Tagging(WordTagging):
         self, examples: list[TaggedSentence], predictions: list[list[str]]
     ) -> tuple[Annotations, Annotations]:
         annotations_of = entities_of if self._has_entities else _tag_of_each_word
-        gold, predicted = (
-            annotations_of([tags for _, tags in examples]),
-            annotations_of(self._without_unscored(predictions)),
-        )
-        return gold, predicted if self._has_entities else {place: predicted[place] for place in gold}
+        gold = annotations_of([tags for _, tags in examples])
+        predicted = annotations_of(self._without_unscored(predictions))
+        if self._has_entities:
+            return gold, predicted
+        return gold, {place: predicted[place] for place in gold}
 
 
 def _tag_of_each_word(sentences: Sequence[Sequence[str]]) -> Annotations:
     return {(i, place): tag for i, tags in enumerate(sentences) for place, tag in enumerate(tags) if tag != UNLABELLED}
-
-
-TASK = Tagging

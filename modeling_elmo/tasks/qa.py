@@ -5,21 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import ElmoError
-from ..formats.records import LabelledFile, Question
+from ..files.reading import suffix_of
+from ..formats.inputs import open_file
+from ..formats.layout import SUFFIXES
+from ..formats.options import Schema
+from ..formats.squad import write_answers
 from ..model.elmo_ids import IGNORED
 from ..model.elmo_splitting import WordSplitter
 from ..text.split_text import SplitText
 from .data_arguments import DataArguments
+from .examples import LabelledFile, Question
 from .features import Features, encode_rows
 from .metrics import score_answers
 from .passages import best_answer, passage_windows
-from .task import Result, Run, Task
+from .questions import questions
+from .task import Outputs, Result, Run, Task
 
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
-    from ..model.configuration_elmo import ElmoConfig
+    from ..model.elmo_settings import ElmoSettings
     from ..model.tokenization_elmo import ElmoTokenizer
 
 
@@ -32,12 +39,23 @@ class Answering(Task[Question]):
 
     @classmethod
     def read(
-        cls, path: str, data: DataArguments, config: ElmoConfig | None, labels_optional: bool
+        cls, path: str, data: DataArguments, config: ElmoSettings | None, labels_optional: bool
     ) -> LabelledFile[Question]:
-        return data.open(path, task=cls.name, normalize=False, labels_optional=labels_optional).questions()
+        options = replace(data.layout_options(), text_column_name="question", pair_column_name="context")
+        if options.format is None and suffix_of(path) not in SUFFIXES["parquet"] and not Path(path).is_dir():
+            options.format = "json"
+        return questions(open_file(path, options, Schema(text_counts=(2,)), verbatim=True), labels_optional)
 
     @classmethod
-    def read_split(cls, split: str, data: DataArguments, config: ElmoConfig | None) -> LabelledFile[Question]:
+    def write(cls, path: Path, file: LabelledFile[Question], predictions: Sequence[str]) -> None:
+        write_answers(path, file.records, predictions)
+
+    @classmethod
+    def output_suffix(cls, file: LabelledFile[Question]) -> str:
+        return ".json"
+
+    @classmethod
+    def read_split(cls, split: str, data: DataArguments, config: ElmoSettings | None) -> LabelledFile[Question]:
         if split == "test" or not data.held_out_articles:
             return super().read_split(split, data, config)
         file = super().read_split("train", data, config)
@@ -96,7 +114,7 @@ class Answering(Task[Question]):
     def encode_for_training(self, examples: list[Question], data: DataArguments, seed: int) -> list[Features]:
         return [row for row in self.encode(examples) if row["start_positions"] != IGNORED]
 
-    def decode(self, examples: list[Question], outputs: Any) -> list[str]:
+    def decode(self, examples: list[Question], outputs: Outputs) -> list[str]:
         return [result["answer"] for result in _best_answers(self._split(examples), outputs)]
 
     def score(self, examples: list[Question], predictions: list[str]) -> dict[str, float]:
@@ -113,6 +131,3 @@ def _best_answers(inputs: list[list[SplitText]], logits: Any) -> Iterator[Result
     for question, passage in inputs:
         windows = zip(passage_windows(question, passage), rows, strict=False)  # which takes only this input's rows
         yield best_answer(passage, [(window, starts, ends) for window, (starts, ends) in windows])
-
-
-TASK = Answering

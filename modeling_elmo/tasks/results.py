@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from ..model.elmo_settings import ElmoSettings
+
 # transformers' names for `problem_type`
 SINGLE_LABEL, MULTI_LABEL, REGRESSION = "single_label_classification", "multi_label_classification", "regression"
 
@@ -24,14 +26,16 @@ def classification_result(
     return result | {"scores": dict(zip(names, scores.tolist(), strict=True))}
 
 
-def problem_type_of(config: Any) -> str:
-    if config.problem_type == MULTI_LABEL:
-        return MULTI_LABEL
-    return REGRESSION if config.problem_type == REGRESSION or len(config.label_names) == 1 else SINGLE_LABEL
+def problem_type_of(config: ElmoSettings) -> str:
+    declared = getattr(config, "problem_type", None)  # which is a setting of transformers
+    if declared in (MULTI_LABEL, REGRESSION):
+        return declared
+    return REGRESSION if len(config.label_names) == 1 else SINGLE_LABEL
 
 
-def text_counts_of(config: Any) -> tuple[int, ...]:
+def text_counts_of(config: ElmoSettings | None) -> tuple[int, ...]:
     """How many texts an input may have, for a head that may not exist yet."""
-    # Older carried code lacks the setting.
-    has_pairs = config and (config.classifier in ("esim", "alignment") or getattr(config, "trained_on_pairs", None))
-    return (1, 2) if has_pairs is None else (2,) if has_pairs else (1,)
+    if config is not None and config.classifier in ("esim", "alignment"):
+        return (2,)
+    has_pairs = getattr(config, "trained_on_pairs", None)  # older carried code lacks the setting
+    return {None: (1, 2), False: (1,), True: (2,)}[has_pairs]

@@ -4,37 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..formats.records import Frame, LabelledFile, RoleSentence
+from ..errors import ElmoError
+from ..files.writing import write_lines
+from ..formats.conll2012 import Frame, check_columns, frames_of, lines_with_frames
+from ..formats.inputs import InputFile, open_file
+from ..formats.options import Schema
+from ..formats.reading import read
+from ..formats.records import TextRecord
+from ..formats.trees import as_in_raw_text
 from ..model.elmo_ids import IGNORED
 from ..text.batching import by_budget
 from ..text.split_text import SplitText
 from ..text.tag_schemes import spans_of
 from .data_arguments import DataArguments
+from .examples import LabelledFile, RoleSentence
 from .features import Features, encode_rows
 from .metrics import Annotations, arguments_of, score_roles
 from .ner import WordTagging
-from .task import Plan, Result, Run
+from .task import Outputs, Plan, Result, Run
 
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
-    from ..model.configuration_elmo import ElmoConfig
+    from ..model.elmo_settings import ElmoSettings
     from ..model.tokenization_elmo import ElmoTokenizer
 
 # A sentence is read once for each of its predicates, so text without any punctuation would take quadratic time.
 _MAX_WORDS = 200
 
 
-class RoleLabelling(WordTagging):
+class RoleLabelling(WordTagging[RoleSentence]):
     name = "srl"
 
     @classmethod
     def read(
-        cls, path: str, data: DataArguments, config: ElmoConfig | None, labels_optional: bool
-    ) -> LabelledFile[Any]:
-        return data.open(path, task=cls.name).roles()
+        cls, path: str, data: DataArguments, config: ElmoSettings | None, labels_optional: bool
+    ) -> LabelledFile[RoleSentence]:
+        file, records = read_bracketed(path, data)
+        examples = [RoleSentence(raw_words(record), frames_of(record, file.name)) for record in records]
+        if not any(example.frames for example in examples):
+            raise ElmoError(f"{file.name} has no predicates: no column has a (V*.")
+        return LabelledFile(file, records, examples, [record.document for record in records])
+
+    @classmethod
+    def write(cls, path: Path, file: LabelledFile[RoleSentence], predictions: Sequence[list[Frame]]) -> None:
+        write_lines(path, lines_with_frames(file.input.source, file.records, predictions))
 
     @classmethod
     def sentences(cls, examples: list[RoleSentence], tokenizer: ElmoTokenizer) -> Iterable[Sequence[str]]:
@@ -45,7 +62,7 @@ class RoleLabelling(WordTagging):
         return [tag for frame in example.frames for tag in frame.tags]
 
     @classmethod
-    def plan(cls, examples: list[RoleSentence], data: DataArguments, config: ElmoConfig | None) -> Plan:
+    def plan(cls, examples: list[RoleSentence], data: DataArguments, config: ElmoSettings | None) -> Plan:
         return Plan(sorted({"O", *(super().plan(examples, data, config).labels or ())}), {})
 
     @classmethod
@@ -76,7 +93,7 @@ class RoleLabelling(WordTagging):
                 rows.append(row | {"predicate_mask": [0] * len(positions), "labels": unlabelled})
         return rows
 
-    def decode(self, examples: list[RoleSentence], outputs: Any) -> list[list[Frame]]:
+    def decode(self, examples: list[RoleSentence], outputs: Outputs) -> list[list[Frame]]:
         rows = iter(outputs)
         return [[Frame(i, self.tags_of(next(rows), words)) for i, _ in frames] for words, frames in examples]
 
@@ -115,8 +132,20 @@ class RoleLabelling(WordTagging):
         return ({"frames": some} for some in frames)
 
 
+def read_bracketed(path: str, data: DataArguments) -> tuple[InputFile, list[TextRecord]]:
+    """The sentences of a file in CoNLL-2012's columns."""
+    options = data.layout_options()
+    options.format = options.format or "conll"
+    file = open_file(path, options, Schema(annotation="brackets", labels="required"))
+    records = list(read(file.source, file.layout))
+    for record in records:
+        check_columns(record, file.name)
+    return file, records
+
+
+def raw_words(record: TextRecord) -> list[str]:
+    return list(map(as_in_raw_text, record.text))
+
+
 def _tags(sentences: Iterable[list[Frame]]) -> list[list[str]]:
     return [frame.tags for frames in sentences for frame in frames]
-
-
-TASK = RoleLabelling

@@ -1,14 +1,13 @@
-"""What was read, said before training starts, so that a misread file costs seconds and not hours."""
+"""What was read, logged before training starts, so that a misread file costs seconds and not hours."""
 
 import logging
 from collections import Counter
 from statistics import fmean
 from textwrap import shorten
-from typing import Any
 
 from ..errors import ElmoError
-from ..formats.records import LabelledFile
 from ..progress import printable
+from .examples import Example, LabelledFile
 from .task import Task
 
 logger = logging.getLogger(__name__)
@@ -17,13 +16,13 @@ _MAX_LABELS_SHOWN = 20
 _EXAMPLE_WIDTH = 200  # characters
 
 
-def say_file(task: type[Task[Any]], file: LabelledFile[Any]) -> None:
-    logger.info(f"Read {len(file.examples):,} {task.unit} from {file.name}: {file.layout}.")
+def log_file(task: type[Task[Example]], file: LabelledFile[Example]) -> None:
+    logger.info(f"Read {len(file.examples):,} {task.unit} from {file.name}: {file.read_as}.")
 
 
-def say_labels(task: Task[Any], examples: list[Any], first: Any) -> None:
+def log_labels(task: Task[Example], examples: list[Example], first: Example) -> None:
     counts = Counter(label for example in examples for label in task.labels_of(example))
-    if task.main_metric == "spearman":
+    if task.is_regression:
         numbers = list(map(float, counts.elements()))
         logger.info(f"Labels: numbers from {min(numbers):g} to {max(numbers):g}, with a mean of {fmean(numbers):.3g}")
     elif counts:
@@ -31,17 +30,17 @@ def say_labels(task: Task[Any], examples: list[Any], first: Any) -> None:
     logger.info(f"First example: {shorten(task.show(first), _EXAMPLE_WIDTH, placeholder=' …')}")
 
 
-def check_labels(task: Task[Any], name: str, examples: list[Any]) -> None:
+def check_labels(task: Task[Example], name: str, examples: list[Example]) -> None:
     """Report the labels of a validation or test file that the model doesn't know."""
     counts = Counter(label for example in examples for label in task.labels_of(example))
     unknown = Counter({label: count for label, count in counts.items() if label not in task.label_ids})
-    if not unknown or task.main_metric == "spearman":
+    if not unknown or task.is_regression:
         return
     shares = _shares(unknown, counts.total())
     if len(unknown) == len(counts):
         known = printable(", ".join(task.label_names))
         raise ElmoError(f"The model knows none of the labels in {name}: {shares}. Its own are {known:.200}.")
-    logger.info(f"{name} has labels that the training data lacks, which count as missed: {shares}")
+    logger.warning(f"{name} has labels that the training data lacks, which count as missed: {shares}")
 
 
 def _shares(counts: Counter[str], total: int) -> str:

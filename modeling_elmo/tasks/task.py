@@ -5,26 +5,29 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from importlib import import_module
-from inspect import get_annotations
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, cast
 
 from ..errors import ElmoError
-from ..files.settings import read_settings
-from ..formats.records import Example, LabelledFile, joined_files
+from ..files.reading import StrPath
+from ..files.settings import Settings
+from ..formats.annotated_copies import copy_suffix
 from ..model.elmo_heads import TASKS
-from ..model.elmo_settings import ElmoSettings
 from ..text.split_text import SplitText
-from .data_arguments import DataArguments, TaskArguments
+from .data_arguments import TASK_SETTINGS, DataArguments
+from .examples import Example, LabelledFile, joined_files
 from .features import Features
 from .metrics import Annotations
 
 if TYPE_CHECKING:  # `elmo evaluate` runs without transformers
-    from ..model.configuration_elmo import ElmoConfig
+    from ..inference.base_predictor import BasePredictor
+    from ..inference.torch_head import TorchHead
+    from ..model.elmo_settings import ElmoSettings
     from ..model.tokenization_elmo import ElmoTokenizer
 
 Result = dict[str, Any]  # for one input of `Predictor`
 Scored = dict[Any, tuple[str, float]]  # a label and its score, by the places that `Annotations` have
+Outputs = Any  # a model's `output_fields`: a tensor or arrays, or a tuple of them
 Run = Callable[..., Any]  # a `Runner`
 
 
@@ -32,7 +35,7 @@ class Plan(NamedTuple):
     """What the training examples decide about a new head."""
 
     labels: list[str] | None
-    settings: dict[str, Any]
+    settings: Settings
 
 
 class Task(ABC, Generic[Example]):
@@ -40,11 +43,10 @@ class Task(ABC, Generic[Example]):
 
     Attributes:
         name: As `elmo train` takes it. Its defaults are in recipes/, under that name.
-        settings: Those of `TaskArguments` that apply to it.
+        settings: Those of `TaskArguments`, and the columns, that apply to it.
         takes_teacher: Whether it can be distilled from another model.
         unit: What its examples are called.
         output_fields: What `decode` reads of the model's output.
-        main_metric: The score by which the best model is chosen.
         text_counts: How many texts an input of `predict` may have.
         unscored_types: Entity types that the gold labels don't mark. Predictions of them count for nothing.
     """
@@ -54,28 +56,42 @@ class Task(ABC, Generic[Example]):
     takes_teacher: ClassVar[bool] = False
     unit: ClassVar[str] = "sentences"
     output_fields: ClassVar[tuple[str, ...]] = ("logits",)
-    main_metric = "f1"
+    is_regression = False
     text_counts: tuple[int, ...] = (1,)
     unscored_types: Collection[str] = ()
 
     @classmethod
     @abstractmethod
     def read(
-        cls, path: str, data: DataArguments, config: ElmoConfig | None, labels_optional: bool
+        cls, path: str, data: DataArguments, config: ElmoSettings | None, labels_optional: bool
     ) -> LabelledFile[Example]:
         """Read a file. `config` is that of the head that it must suit, if there is one yet."""
 
     @classmethod
-    def read_split(cls, split: str, data: DataArguments, config: ElmoConfig | None) -> LabelledFile[Example]:
+    def read_file(cls, path: StrPath) -> LabelledFile[Example]:
+        """`read`, with no flags and no head."""
+        return cls.read(str(path), DataArguments(), None, labels_optional=False)
+
+    @classmethod
+    @abstractmethod
+    def write(cls, path: Path, file: LabelledFile[Example], predictions: Sequence[Any]) -> None:
+        """Write the file again in its own format, with what `decode` gave for its examples."""
+
+    @classmethod
+    def output_suffix(cls, file: LabelledFile[Example]) -> str:
+        """Of what `write` writes."""
+        return copy_suffix(file.input.layout)
+
+    @classmethod
+    def read_split(cls, split: str, data: DataArguments, config: ElmoSettings | None) -> LabelledFile[Example]:
         return cls.join([cls.read(path, data, config, labels_optional=split == "test") for path in data.paths(split)])
 
     @classmethod
     def join(cls, files: list[LabelledFile[Example]]) -> LabelledFile[Example]:
         """Raises an `ElmoError` if one model could not learn from them all."""
-        first, *others = files
-        for file in others:
-            if cls.kind_of(file) != cls.kind_of(first):
-                raise ElmoError(f"{first.name} has {cls.kind_of(first)}, but {file.name} has {cls.kind_of(file)}.")
+        kinds = {cls.kind_of(file): file.name for file in reversed(files)}
+        if len(kinds) > 1:
+            raise ElmoError(", but ".join(f"{name} has {kind}" for kind, name in reversed(kinds.items())) + ".")
         return joined_files(files)
 
     @classmethod
@@ -110,20 +126,33 @@ class Task(ABC, Generic[Example]):
         return ()
 
     @classmethod
-    def plan(cls, examples: list[Example], data: DataArguments, config: ElmoConfig | None) -> Plan:
+    def plan(cls, examples: list[Example], data: DataArguments, config: ElmoSettings | None) -> Plan:
         labels = sorted({label for example in examples for label in cls.labels_of(example)})
         return Plan(labels or None, {})
 
     @classmethod
-    def choose_augmentation(cls, examples: list[Example], data: DataArguments) -> None:
-        """Settle those of `data`'s settings that are left to the training examples."""
+    def resolve(
+        cls, requested: Settings, examples: list[Example], file_examples: list[Example], plan: Plan
+    ) -> Settings:
+        """The values of the task's own settings that are `auto`.
+
+        Args:
+            examples: Those that it learns from, which may be a teacher's.
+            file_examples: All those of the training file, as they stand there.
+        """
+        return {}
+
+    @classmethod
+    def metric_for(cls, labels: Sequence[str], data: DataArguments) -> str:
+        """The score by which the best model is chosen."""
+        return "f1"
 
     @classmethod
     @abstractmethod
     def show(cls, example: Example) -> str:
         """An example in a line, so that the user can see that the file was read as it was meant."""
 
-    def __init__(self, config: ElmoConfig, tokenizer: ElmoTokenizer) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: ElmoTokenizer) -> None:
         self.config, self.tokenizer = config, tokenizer
         self.label_names = config.label_names
         self.label_ids = {name: number for number, name in enumerate(self.label_names)}
@@ -135,20 +164,22 @@ class Task(ABC, Generic[Example]):
     def encode_for_training(self, examples: list[Example], data: DataArguments, seed: int) -> list[Features]:
         return self.encode(examples)
 
-    def shrink(self, outputs: Any) -> Any:
+    def shrink(self, outputs: Outputs) -> Outputs:
         """Keep of a batch's outputs only what `decode` needs."""
         return outputs
 
     @abstractmethod
-    def decode(self, examples: list[Example], outputs: Any) -> list[Any]:
+    def decode(self, examples: list[Example], outputs: Outputs) -> list[Any]:
         """A prediction for each example, from the shrunk outputs for all the rows of `encode(examples)`."""
 
-    def predictions(self, examples: list[Example], predictor: Any) -> tuple[list[Any], Scored]:
+    def predictions(self, examples: list[Example], predictor: BasePredictor) -> tuple[list[Any], Scored]:
         """What `decode` gives, from a `Predictor`; and the scores, if it gives any."""
-        outputs = predictor.backend.runner(self.encode(examples), *self.output_fields, shrink=self.shrink)
+        outputs = cast("TorchHead", predictor.backend).runner(
+            self.encode(examples), *self.output_fields, shrink=self.shrink
+        )
         return self.decode(examples, outputs), {}
 
-    def candidates(self, examples: list[Example], predictor: Any, threshold: float) -> Scored:
+    def candidates(self, examples: list[Example], predictor: BasePredictor, threshold: float) -> Scored:
         """The entities or labels that reach a threshold, for a model that gives scores."""
         return {}
 
@@ -169,30 +200,25 @@ class Task(ABC, Generic[Example]):
         raise NotImplementedError
 
 
-def task_named(name: str) -> type[Task[Any]]:
+_TASK_CLASSES = {
+    "ner": ("ner", "Tagging"),
+    "classification": ("classification", "Classification"),
+    "nli": ("classification", "Entailment"),
+    "qa": ("qa", "Answering"),
+    "srl": ("srl", "RoleLabelling"),
+    "coref": ("coref", "Coreference"),
+}
+
+
+def task_named(name: str) -> type[Task]:
     if name not in TASKS:
         raise ElmoError(f"There is no task named {name!r}. Choose from {', '.join(TASKS)}.")
-    return import_module(f".{name}", __package__).TASK
+    module, class_name = _TASK_CLASSES[name]
+    return getattr(import_module(f".{module}", __package__), class_name)
 
 
-def default_settings(task: str) -> dict[str, Any]:
-    """A task's recipe: the defaults of its head and its training.
-
-    Args:
-        task: "ner", "classification", "nli", "qa", "srl" or "coref".
-
-    Raises:
-        ElmoError: For any other name.
-    """
-    return read_settings(Path(__file__).parent / "recipes" / f"{task_named(task).name}.yaml")
-
-
-def default_head(task: str) -> dict[str, Any]:
-    """Those of `default_settings(task)` that are settings of `ElmoConfig`, for a new head."""
-    return {name: value for name, value in default_settings(task).items() if name in get_annotations(ElmoSettings)}
-
-
-def check_applies(task: type[Task[Any]], given: Iterable[str]) -> None:
-    for name in given:
-        if name in get_annotations(TaskArguments) and name not in task.settings:
+def check_applies(task: type[Task], names: Iterable[str]) -> None:
+    """Raises an `ElmoError` if any of these settings belongs only to other tasks."""
+    for name in names:
+        if name in TASK_SETTINGS and name not in task.settings:
             raise ElmoError(f"The setting {name} doesn't apply to {task.name}.")

@@ -9,6 +9,8 @@ _OTHER_SPELLINGS = (
     re.compile(r"(?P<prefix>[BIESLUMbies])[-_](?P<type>.+)"),
     re.compile(r"(?P<type>.+)[-_](?P<prefix>[BIES])"),
 )
+TYPED_TAG = re.compile(r"[BIES]-[^\W\d_]{2,}")
+OUTSIDE_NAMES = {"O", "OTHER", "-", "_"}
 
 
 def is_span_tag(tag: str) -> bool:
@@ -23,6 +25,15 @@ def is_span_scheme(tags: Iterable[str]) -> bool:
     distinct = set(tags)
     can_open = any(tag[:1] in "BI" or "-" in tag for tag in distinct)
     return all(map(is_span_tag, distinct)) and (can_open or distinct <= {"O"})
+
+
+def outside_tag(tags: Collection[str]) -> str:
+    """Older corpora have another name for O."""
+    others = [tag for tag in tags if not (is_span_tag(tag) and "-" in tag)]
+    is_renamed = len(others) == 1 and others[0].upper() in OUTSIDE_NAMES and any(map(TYPED_TAG.match, tags))
+    if is_renamed and others[0] != "o":
+        return others[0]
+    return "O"
 
 
 def marks_entities(tags: Collection[str]) -> bool:

@@ -3,13 +3,20 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading_examples import read_coreference, read_labelled, read_pairs, read_questions, read_roles, read_tagged
+from reading_examples import (
+    read_coreference,
+    read_labelled,
+    read_pairs,
+    read_questions,
+    read_roles,
+    read_tagged,
+    read_vectors,
+)
 
 from modeling_elmo import ElmoError, read_texts
-from modeling_elmo.files.settings import read_settings
+from modeling_elmo.files.settings import read_yaml
 from modeling_elmo.formats.senses import read_first_senses, read_senses
 from modeling_elmo.formats.vocabulary import read_vocabulary
-from modeling_elmo.formats.word_vectors import read_word_vectors
 
 QUESTION = '{"question": "Q", "answers": [{"text": "b", "answer_start": 2}]}'
 SAMPLES = {
@@ -22,7 +29,7 @@ SAMPLES = {
     "squad": (read_questions, f'{{"data": [{{"paragraphs": [{{"context": "a b", "qas": [{QUESTION}]}}]}}]}}'),
     "roles": (read_roles, "d 0 0 a (ARG0*\nd 0 1 b *)\nd 0 2 c (V*)\n"),
     "mentions": (read_coreference, "#begin\nd 0 0 a (0|(1)\nd 0 1 b 0)\n"),
-    "vectors": (lambda path: read_word_vectors(path, lambda *_: True), "2 2\na 0.1 0.2\nb 1e-3 -1\n"),
+    "vectors": (read_vectors, "2 2\na 0.1 0.2\nb 1e-3 -1\n"),
     "numbered": (read_tagged, "# global.columns = ID FORM NER\n1\ta\tB-X\n2\tb\tO\n\n1\tc\tO\n"),
     "tagged.csv": (read_tagged, "sentence,word,tag\n1,a,B-X\n,b,O\n"),
     "tagged.jsonl": (read_tagged, '{"tokens": ["a"], "tags": ["B-X"]}\n{"tokens": ["b"], "tags": ["O"]}\n'),
@@ -42,7 +49,7 @@ SAMPLES = {
         }.items()
     },
     "vocabulary": (read_vocabulary, "<S>\n</S>\nthe\n"),
-    "recipe": (read_settings, "a: 1e-3\nb: {c: [1, 2]}\nd: 2020-01-01\n"),
+    "recipe": (read_yaml, "a: 1e-3\nb: {c: [1, 2]}\nd: 2020-01-01\n"),
     "wordnet": (read_first_senses, "bank%1:14:00:: 1 2 0\nbank%1:17:00:: 2 1 0\n"),
     "semcor": (read_senses, '<c><s><wf lemma="a" lexsn="1:04:00::">a_b</wf><punc>.</punc></s></c>'),
 }

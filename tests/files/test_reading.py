@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError
 from modeling_elmo.files.reading import read_json, read_lines
-from modeling_elmo.files.settings import read_settings
+from modeling_elmo.files.settings import read_yaml
 from modeling_elmo.formats.vocabulary import read_vocabulary
-from modeling_elmo.pretraining.recipe import Recipe
+from modeling_elmo.pretraining.recipe import read_pretraining_recipe
 
 lines = st.lists(st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0\ufeff")), max_size=5)
 
@@ -31,7 +31,8 @@ def test_every_way_of_saving_gives_the_same_lines(tmp_path_factory, lines, end, 
 
 
 @pytest.mark.parametrize(
-    ("saved", "given"), [("utf-16-le", None), ("utf-16-be", None), ("cp1252", "cp1252"), ("utf-8-sig", "cp1252")]
+    ("saved", "given"),
+    [("utf-16-le", "utf-16-le"), ("utf-16-be", "utf-16-be"), ("cp1252", "cp1252"), ("utf-8-sig", "cp1252")],
 )
 def test_encodings_without_a_mark_and_marks_against_the_flag(saved, given, tmp_path):
     (tmp_path / "a").write_bytes("café au lait\n“tea”\n".encode(saved))
@@ -72,8 +73,8 @@ def test_missing_files_folders_and_unknown_encodings(tmp_path):
         (read_json, '{"a":\n1,,}', "line 2"),
         (read_json, "", "is empty"),
         (read_json, "[" * 100_000, "nested too deeply"),
-        (read_settings, "a: 1\na: 2", "line 2.*a is set twice"),
-        (read_settings, "- a", "name: value"),
+        (read_yaml, "a: 1\na: 2", "line 2.*a is set twice"),
+        (read_yaml, "- a", "name: value"),
         (read_vocabulary, "a\nb\na", "line 3 repeats 'a' from line 1"),
         (read_vocabulary, "\n", "has no words"),
         (read_vocabulary, "the 512", "line 1 holds more than a word"),
@@ -87,8 +88,10 @@ def test_structured_files_report_their_faults(reader, content, message, tmp_path
 
 
 def test_exponents_are_numbers_in_settings(tmp_path):
-    (tmp_path / "a").write_text("a: 1e-3\nb: 2.5E2\nc: 1e")
-    assert read_settings(tmp_path / "a") == {"a": 0.001, "b": 250, "c": "1e"}
+    (tmp_path / "a").write_text("learning_rate: 1e-3")
+    assert read_pretraining_recipe(tmp_path / "a") == {"learning_rate": 0.001}
+    (tmp_path / "a").write_text("model: {a: 2.5E2, b: 1e}")
+    assert read_yaml(tmp_path / "a")["model"] == {"a": 250, "b": "1e"}
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "shift_jis", "cp1251"])
@@ -98,13 +101,21 @@ def test_an_unknown_encoding_is_never_guessed(encoding, tmp_path):
         list(read_lines(tmp_path / "a"))
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["café au lait\n“tea”\n", "plain tea\n", "“Tea”, she said\n"])
+def test_utf16_without_a_mark_is_refused_and_the_flag_is_named(text, encoding, tmp_path):
+    (tmp_path / "a").write_bytes(text.encode(encoding))
+    with pytest.raises(ElmoError, match="--encoding"):
+        list(read_lines(tmp_path / "a"))
+
+
 def test_the_content_decides_and_not_the_name(tmp_path):
     (tmp_path / "plain.gz").write_bytes("“Tea”, she said\n".encode("utf-16-le"))
-    assert list(read_lines(tmp_path / "plain.gz")) == ["“Tea”, she said"]
+    assert list(read_lines(tmp_path / "plain.gz", "utf-16-le")) == ["“Tea”, she said"]
 
 
 def test_a_date_is_text_and_a_recipes_1e4_is_a_whole_number(tmp_path):
     (tmp_path / "a").write_text("a: 2025-31-01\n")
-    assert read_settings(tmp_path / "a") == {"a": "2025-31-01"}
+    assert read_yaml(tmp_path / "a") == {"a": "2025-31-01"}
     (tmp_path / "a").write_text("max_steps: 1e4\n")
-    assert repr(Recipe.of(read_settings(tmp_path / "a")).max_steps) == "10000"
+    assert repr(read_pretraining_recipe(tmp_path / "a")["max_steps"]) == "10000"

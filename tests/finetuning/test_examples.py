@@ -16,7 +16,7 @@ from transformers import AutoConfig, pipeline
 
 import modeling_elmo
 from modeling_elmo import ElmoForSequenceClassification, Predictor, tasks
-from modeling_elmo.finetuning.record import RECORD_FILE
+from modeling_elmo.files.run_files import RUN_CONFIG
 from modeling_elmo.text.tag_schemes import to_iob2
 
 ROOT = Path(__file__).parents[2]
@@ -150,11 +150,11 @@ def test_a_failed_save_leaves_the_earlier_model(run, model_dir, monkeypatch):
 
     flags = f"{files('ner')} --do_train --do_eval --max_steps 1 --save_strategy no"
     run("ner", model_dir, flags)
-    before = {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RECORD_FILE}
+    before = {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RUN_CONFIG}
     monkeypatch.setattr("modeling_elmo.ElmoTokenizer.save_pretrained", disk_full)  # which comes after the weights
     with pytest.raises(SystemExit, match="no space left"):
         run("ner", model_dir, f"{flags} --seed 1 --overwrite")
-    assert {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RECORD_FILE} == before
+    assert {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RUN_CONFIG} == before
 
 
 def test_only_a_finished_checkpoint_is_kept_and_resumed(run, model_dir, monkeypatch):

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 from task_files import FILES
 
 import modeling_elmo
@@ -168,7 +169,7 @@ def test_resuming_keeps_the_patience_and_takes_fewer_epochs(elmo):
     elmo(*command("--epochs 4 --patience 7"))
     elmo(*command("--resume --epochs 2"))
     assert "had finished" in elmo.stderr
-    assert json.loads((OUT / "training_run.json").read_text())["settings"]["patience"] == 7
+    assert yaml.safe_load((OUT / "run_config.yaml").read_text())["patience"] == 7
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError
-from modeling_elmo.finetuning.hold_out import hold_out
 from modeling_elmo.finetuning.plots import confusion_counts
-from modeling_elmo.finetuning.schedule import total_updates
-from modeling_elmo.formats.records import LabelledFile
+from modeling_elmo.finetuning.splits import hold_out
+from modeling_elmo.finetuning.training import total_updates
 from modeling_elmo.inference.evaluation import Evaluation
 
 
 def split(examples, seed=0):
     """Each example is its document, its label and its number."""
-    file = LabelledFile("file", examples, "", "", None, [document for document, *_ in examples])
-    return hold_out(file, lambda example: [example[1]], seed)
+    return hold_out(examples, [document for document, *_ in examples], lambda example: [example[1]], seed, "file")
 
 
 @given(st.lists(st.integers(1, 5), min_size=12, max_size=40), st.integers(0, 9))
@@ -41,11 +39,11 @@ def test_one_document_is_split_by_the_seed_and_one_example_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("rows", "is_given", "updates"), [(14_041, False, 2634), (1000, False, 500), (40, False, 200), (40, True, 12)]
+    ("rows", "min_updates", "updates"), [(14_041, 500, 2634), (1000, 500, 500), (40, 500, 200), (40, 0, 12)]
 )
-def test_a_small_file_gets_more_epochs_unless_they_are_given(rows, is_given, updates):
+def test_a_small_file_gets_more_epochs_to_reach_min_updates(rows, min_updates, updates):
     sizes = {"train_batch_size": 32, "world_size": 1, "gradient_accumulation_steps": 1}
-    assert total_updates(SimpleNamespace(max_steps=-1, num_train_epochs=6, **sizes), rows, is_given) == updates
+    assert total_updates(SimpleNamespace(max_steps=-1, num_train_epochs=6, **sizes), rows, min_updates) == updates
 
 
 def test_a_span_with_other_ends_is_both_missed_and_spurious():

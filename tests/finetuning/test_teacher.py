@@ -15,7 +15,7 @@ import modeling_elmo
 from modeling_elmo import ElmoError, ElmoTokenizer, Predictor
 from modeling_elmo.finetuning.distillation import CompactRows
 from modeling_elmo.finetuning.label_matching import LabelMatch
-from modeling_elmo.finetuning.schedule import epochs_with_a_teacher
+from modeling_elmo.finetuning.resolve import epochs_with_a_teacher
 from modeling_elmo.finetuning.teachers import SubwordTeacher, load_teacher
 from modeling_elmo.model.modeling_elmo_tagging import Crf
 from modeling_elmo.tasks.features import encode_rows

@@ -16,7 +16,7 @@ from transformers import Trainer
 
 import modeling_elmo
 from modeling_elmo import ElmoError, Predictor
-from modeling_elmo.files.settings import read_settings
+from modeling_elmo.files.settings import read_yaml
 
 ROOT = Path(__file__).parents[2]
 QUICK = {"head_size": 16, "head_dropout": 0, "mix_dropout": 0, "min_word_count": 1, "learning_rate": 0.02}
@@ -107,9 +107,7 @@ def test_it_says_what_it_read_and_scores_by_label(train, elmo):
 def test_the_best_model_is_kept_and_a_run_that_no_longer_gains_stops(train, elmo, monkeypatch):
     scores = iter([0.2, 0.6, 0.6, 0.5, 0.1, 0.9])
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "modeling_elmo.finetuning.preparation.Preparation.compute_metrics", lambda *_: {"f1": next(scores)}
-        )
+        patch.setattr("modeling_elmo.finetuning.preparation.TaskRun.compute_metrics", lambda *_: {"f1": next(scores)})
         train("ner", "--max-steps 10 --patience 2")
     assert "Stopping early" in elmo.stderr
     assert sorted(folder.name for folder in Path("out").glob("checkpoint-*")) == ["checkpoint-3", "checkpoint-5"]
@@ -134,9 +132,9 @@ def test_sigterm_saves_the_step_and_the_run_resumes_to_the_same_weights(train, e
 
 
 def test_the_papers_entailment_recipe_halves_its_rate_on_a_plateau(train, monkeypatch):
-    scores, recipe = iter([0.5, 0.4, 0.6, 0.6, 0.6]), read_settings(ROOT / "configuration/tasks/nli_paper.yaml")
+    scores, recipe = iter([0.5, 0.4, 0.6, 0.6, 0.6]), read_yaml(ROOT / "configuration/tasks/nli_paper.yaml")
     monkeypatch.setattr(
-        "modeling_elmo.finetuning.preparation.Preparation.compute_metrics", lambda *_: {"accuracy": next(scores)}
+        "modeling_elmo.finetuning.preparation.TaskRun.compute_metrics", lambda *_: {"accuracy": next(scores)}
     )
     train("nli", "--max-steps 4", eval_steps=1, **{name: recipe[name] for name in recipe if name.startswith("lr_")})
     history = read("out/checkpoint-4/trainer_state.json")["log_history"]
@@ -173,7 +171,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, elmo, monkeypatch
 
     Path("ner").write_text(FILES["ner"].replace("Bob", "Ann"))
     assert "not those of the run" in train("ner", "--resume", fails=True)
-    Path("out/training_run.json").write_text('{"format_version": 3}')
+    Path("out/run_config.yaml").write_text("format_version: 4")
     assert "Upgrade" in train("ner", "--resume", fails=True)
 
 
@@ -288,7 +286,7 @@ def test_in_python_it_gives_the_scores_and_takes_any_setting(train, model_dir):
 def test_a_run_resumes_on_the_bilm_that_was_the_default_when_it_began(train, monkeypatch):
     options = {"valid": "nli", "head_size": 4}
     with monkeypatch.context() as patch:
-        patch.setattr("modeling_elmo.finetuning.settings.STRONGEST_NAME", "mini-v2")
+        patch.setattr("modeling_elmo.finetuning.request.STRONGEST_NAME", "mini-v2")
         modeling_elmo.train("nli", "nli", "out", max_steps=1, **options)
     modeling_elmo.train("nli", "nli", "out", max_steps=2, resume=True, **options)
     assert "model_name_or_path: mini-v2" in Path("out/README.md").read_text()

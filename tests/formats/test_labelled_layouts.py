@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading_examples import open_labelled, read_labelled, read_pairs, read_questions
+from reading_examples import open_labelled, read_labelled, read_pairs, read_questions, read_vectors
 
 from modeling_elmo import ElmoError
-from modeling_elmo.formats.word_vectors import read_word_vectors
+from modeling_elmo.tasks.classification import Classification
 
 TWO = [(("fine soup",), "1"), (("cold tea",), "0")]
 
@@ -39,7 +39,7 @@ def test_parquet_is_read_and_written(tmp_path):
     pd.DataFrame({"review": ["fine soup", "a", "cold tea"], "label": [1, None, 0]}).to_parquet(tmp_path / "a.parquet")
     file = open_labelled(tmp_path / "a.parquet")
     assert file.examples == TWO
-    file.write(tmp_path / "b.parquet", ["x", "y"])
+    Classification.write(tmp_path / "b.parquet", file, ["x", "y"])
     assert pd.read_parquet(tmp_path / "b.parquet")["prediction"].fillna("").tolist() == ["x", "", "y"]
 
 
@@ -89,7 +89,7 @@ def test_any_scored_pairs_without_a_header_read_back_and_take_predictions(saved_
     csv.writer(text, delimiter=separator).writerows((first, second, score / 8) for first, second, score in rows)
     file = open_labelled(saved_as("pairs", text.getvalue()))
     assert [(*texts, float(label) * 8) for texts, label in file.examples] == rows
-    file.write(written := saved_as("written", ""), [0.5] * len(rows))
+    Classification.write(written := saved_as("written", ""), file, [0.5] * len(rows))
     with written.open(encoding="utf-8") as lines:
         assert [(a, b, last) for a, b, _, last in csv.reader(lines, delimiter=separator)] == [
             (first, second, "0.5") for first, second, _ in rows
@@ -115,23 +115,19 @@ def test_flat_questions_with_offsets_that_are_slightly_or_far_out(form, saved_as
     )
     assert [question.answers for question in read_questions(saved_as("a.json", text))] == [[(6, 9)]] * 2
     messages = capsys.readouterr().err
-    assert "mended the answers of 1 of 3" in messages
+    assert "fixed the offsets of the answers of 1 of 3" in messages
     assert "skipped 1 of 3" in messages
 
 
-def vectors(path, encoding=None):
-    return {word: row.tolist() for word, row in read_word_vectors(path, lambda *_: True, encoding).items()}
-
-
 def test_word_vectors_with_spaces_in_words_and_in_either_encoding(saved_as):
-    assert list(vectors(saved_as("v", "the 1 2\nweb 2.0 3 4\n"))) == ["the", "web 2.0"]
-    assert list(vectors(saved_as("v", "New York 1 2\nthe 3 4\n"))) == ["New York", "the"]
+    assert list(read_vectors(saved_as("v", "the 1 2\nweb 2.0 3 4\n"))) == ["the", "web 2.0"]
+    assert list(read_vectors(saved_as("v", "New York 1 2\nthe 3 4\n"))) == ["New York", "the"]
     for encoding in ("cp1252", "utf-8"):
-        assert vectors(saved_as("v", "the 1 2\ncafé 3 4\n".encode(encoding)), "cp1252")["café"] == [3, 4]
+        assert read_vectors(saved_as("v", "the 1 2\ncafé 3 4\n".encode(encoding)), "cp1252")["café"] == [3, 4]
     with pytest.raises(ElmoError, match="--encoding"):
-        vectors(saved_as("v", "café 3 4\n".encode("cp1252")))
+        read_vectors(saved_as("v", "café 3 4\n".encode("cp1252")))
     with pytest.raises(ElmoError, match="line 2 is not a word and 2 numbers"):
-        vectors(saved_as("v", "2 2\na 0.1 0.2 0.3\nb 0.1 0.2 0.3\n"))
+        read_vectors(saved_as("v", "2 2\na 0.1 0.2 0.3\nb 0.1 0.2 0.3\n"))
 
 
 @given(
@@ -140,6 +136,6 @@ def test_word_vectors_with_spaces_in_words_and_in_either_encoding(saved_as):
 def test_any_binary_word_vectors_read_back(saved_as, given, end):
     entries = b"".join(word.encode() + b" " + struct.pack("<2f", value, 0.5) + end for word, value in given.items())
     data = f"{len(given)} 2\n".encode() + entries
-    assert vectors(saved_as("v", data)) == {word: [value, 0.5] for word, value in given.items()}
+    assert read_vectors(saved_as("v", data)) == {word: [value, 0.5] for word, value in given.items()}
     with pytest.raises(ElmoError, match="cut short"):
-        vectors(saved_as("v", data[:-2]))
+        read_vectors(saved_as("v", data[:-2]))

@@ -8,11 +8,10 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reading_examples import read_coreference, read_labelled, read_pairs, read_questions, read_roles
+from reading_examples import read_coreference, read_labelled, read_pairs, read_questions, read_roles, read_vectors
 
 from modeling_elmo import ElmoError
-from modeling_elmo.formats.trees import with_phrases
-from modeling_elmo.formats.word_vectors import read_word_vectors
+from modeling_elmo.tasks.labelled_texts import with_phrases
 
 words = st.text("abé中#\u00a0", min_size=1, max_size=4).filter(lambda word: word.strip() == word)
 trees = st.recursive(st.tuples(st.sampled_from("01234"), words), lambda inner: st.tuples(st.just("2"), inner, inner))
@@ -124,12 +123,7 @@ def test_any_mentions_read_back(saved, starts_and_widths):
 @given(st.dictionaries(words, st.lists(st.floats(-9, 9, width=32), min_size=3, max_size=3), min_size=1), st.booleans())
 def test_any_word_vectors_read_back(saved, vectors, has_header):
     lines = [f"{len(vectors)} 3"] * has_header + [" ".join([word, *map(repr, row)]) for word, row in vectors.items()]
-    found = read_word_vectors(saved("\n".join(lines)), lambda *_: True)
-    assert {word: row.tolist() for word, row in found.items()} == vectors
-
-
-def all_vectors(path):
-    return read_word_vectors(path, lambda *_: True)
+    assert read_vectors(saved("\n".join(lines))) == vectors
 
 
 @pytest.mark.parametrize(
@@ -149,8 +143,8 @@ def all_vectors(path):
         (read_roles, "d 0 0 a (V*)\nd 0 2 b *\n", "line 2 has word number 2"),
         (read_coreference, "d 0 0 a (1\n", "doesn't close"),
         (read_coreference, "d 0 0 a 1)\n", "opens or closes no mention"),
-        (all_vectors, "a 0.1 0.2\nb 0.1\n", "line 2 is not a word and 2 numbers"),
-        (all_vectors, "3 1\na 0.1\n", "cut short"),
+        (read_vectors, "a 0.1 0.2\nb 0.1\n", "line 2 is not a word and 2 numbers"),
+        (read_vectors, "3 1\na 0.1\n", "cut short"),
     ],
     ids=lambda value: str(getattr(value, "__name__", value))[:24],
 )

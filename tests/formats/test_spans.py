@@ -10,11 +10,11 @@ import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
+from reading_examples import open_tagged, read_labelled, read_tagged
 from spacy.tokens import DocBin
 
 from modeling_elmo import ElmoError, read_texts
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.source import ColumnSelection, ReadingOptions
+from modeling_elmo.tasks.ner import Tagging
 from modeling_elmo.text.tag_schemes import spans_of
 
 TEXTS = {
@@ -30,12 +30,8 @@ def in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def opened(path, label=None, task="ner"):
-    return open_file(path, ReadingOptions(task=task, columns=ColumnSelection(label=label)))
-
-
-def entities(path, label=None):
-    examples = opened(path, label).tagged().examples
+def entities(path, label=None, **flags):
+    examples = read_tagged(path, label=label, **flags)
     return [[(" ".join(words[i : j + 1]), kind) for kind, i, j in spans_of(tags)] for words, tags in examples]
 
 
@@ -142,7 +138,7 @@ def test_each_tools_export_gives_the_same_entities_and_can_be_predicted_on(tool,
     path = tool()
     assert entities(path) == ENTITIES
     predicted = [json.loads(line)["words"] for line in elmo("predict", dictionary_tagger, path).splitlines()]
-    assert all(words in predicted for words, _ in opened(path).tagged().examples)
+    assert all(words in predicted for words, _ in read_tagged(path))
     by_label = json.loads(elmo("evaluate", dictionary_tagger, path, "--json"))["by_label"]
     assert {kind: by_label[kind]["support"] for kind in ("PER", "ORG", "LOC")} == {"PER": 2, "ORG": 1, "LOC": 1}
 
@@ -152,7 +148,7 @@ def test_each_tools_export_gives_the_same_entities_and_can_be_predicted_on(tool,
 )
 def test_unfinished_tasks_are_counted(tool, count, capsys):
     entities(tool())
-    assert f"left out {count} texts" in capsys.readouterr().err
+    assert f"skipped {count} texts" in capsys.readouterr().err
 
 
 def test_untidy_spans_are_cut_to_fit_or_counted(capsys):
@@ -200,8 +196,8 @@ def test_chinese_is_tagged_a_character_at_a_time():
 
 
 def test_predictions_are_written_as_spans():
-    file = opened(doccano()).tagged()
-    file.write(Path("out.jsonl"), [tags for _, tags in file.examples])
+    file = open_tagged(doccano())
+    Tagging.write(Path("out.jsonl"), file, [tags for _, tags in file.examples])
     rows = list(map(json.loads, Path("out.jsonl").read_text().splitlines()))
     assert {row["text"]: list(map(tuple, row["prediction"])) for row in rows} == TEXTS
     assert entities("out.jsonl") == ENTITIES
@@ -225,7 +221,7 @@ def test_several_columns_of_tags_are_listed():
     Path("a.tsv").write_text("TOKEN\tCOARSE\tFINE\tMISC\n# id = 1\nIda\tB-pers\tB-pers.ind\t_\nleft\tO\tO\tEnd\n")
     with pytest.raises(ElmoError, match=r"COARSE .* or FINE .*--label-column"):
         entities("a.tsv")
-    assert opened("a.tsv", "fine").tagged().examples == [(["Ida", "left"], ["B-pers.ind", "O"])]
+    assert read_tagged("a.tsv", label="fine") == [(["Ida", "left"], ["B-pers.ind", "O"])]
 
 
 @pytest.mark.parametrize("separator", " \t")
@@ -233,9 +229,9 @@ def test_several_columns_of_tags_are_listed():
 def test_another_name_for_the_outside_tag(outside, separator):
     text = f"Ida B-PER\nleft {outside}\nGraz B-LOC\n\nIt {outside}\nsnowed {outside}\n".replace(" ", separator)
     Path("a.txt").write_text(text)
-    file = opened("a.txt").tagged()
+    file = open_tagged("a.txt")
     assert [tags for _, tags in file.examples] == [["B-PER", "O", "B-LOC"], ["O", "O"]]
-    file.write(Path("out"), [tags for _, tags in file.examples])
+    Tagging.write(Path("out"), file, [tags for _, tags in file.examples])
     assert f"left {outside} {outside}".replace(" ", separator) in Path("out").read_text()
 
 
@@ -246,9 +242,9 @@ def test_entities_under_a_key_of_misc():
         "3 Graz _ PROPN _ _ 2 x _ A=b|name=B-LOC",
     ]
     Path("a.conllu").write_text("".join(row.replace(" ", "\t") + "\n" for row in rows))
-    assert "--label-column name" in opened("a.conllu").tagged().layout
+    assert "--label-column name" in open_tagged("a.conllu").read_as
     assert entities("a.conllu", "name") == [[("Ida", "PER"), ("Graz", "LOC")]]
-    opened("a.conllu", "name").tagged().write(Path("out.conllu"), [["O", "O", "B-ORG"]])
+    Tagging.write(Path("out.conllu"), open_tagged("a.conllu", label="name"), [["O", "O", "B-ORG"]])
     assert Path("out.conllu").read_text().splitlines()[2].endswith("\tA=b|name=B-ORG")
 
 
@@ -268,10 +264,10 @@ def test_a_folder_for_each_class():
     }.items():
         (path := Path("all/train", name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text.encode())
-    examples = opened("all/train", task="classification").labelled().examples
+    examples = read_labelled("all/train")
     assert examples == [(("Cold.",), "bad"), (("Fine soup.\nKind staff.",), "good")]
     with pytest.raises(ElmoError, match="splits, not classes"):
-        opened("all", task="classification").labelled()
+        read_labelled("all")
 
 
 def test_a_saved_data_set_gives_the_names_of_its_classes():
@@ -279,12 +275,12 @@ def test_a_saved_data_set_gives_the_names_of_its_classes():
         "label"
     )
     datasets.DatasetDict({"train": rows}).save_to_disk("all")
-    assert opened("all/train", task="classification").labelled().examples == [(("Fine.",), "good"), (("Cold.",), "bad")]
+    assert read_labelled("all/train") == [(("Fine.",), "good"), (("Cold.",), "bad")]
     with pytest.raises(ElmoError, match=r"Give one: all.train"):
-        opened("all", task="classification").labelled()
+        read_labelled("all")
 
 
 def test_label_studios_choices_are_labels():
     result = [{"from_name": "sentiment", "type": "choices", "value": {"choices": ["good"]}}]
     write("a.json", [{"data": {"text": "Fine."}, "annotations": [{"id": 1, "result": result}]}])
-    assert opened("a.json", task="classification").labelled().examples == [(("Fine.",), "good")]
+    assert read_labelled("a.json") == [(("Fine.",), "good")]

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from reading_examples import open_tagged, read_tagged
 
 from modeling_elmo import ElmoError
+from modeling_elmo.tasks.ner import Tagging
 from modeling_elmo.text.tag_schemes import from_iob2, spans_of, to_iob2
 
 ANN = (["Ann", "left", "Rome"], ["B-PER", "O", "B-LOC"])
@@ -50,10 +51,10 @@ def rows(pattern):
 def test_each_layout_gives_the_words_and_their_tags_and_takes_predictions(name, text, saved_as):
     file = open_tagged(saved_as(name, text))
     assert file.examples == [ANN]
-    file.write(written := saved_as(f"written{file.suffix}", ""), [["O", "B-NEW", "O"]])
+    Tagging.write(written := saved_as(f"written{Tagging.output_suffix(file)}", ""), file, [["O", "B-NEW", "O"]])
     if "CONLL:NER" in text:
         assert read_tagged(written, label="NER") == [(ANN[0], ["O", "B-NEW", "O"])]
-    elif "a word a line" in file.layout:
+    elif "a word a line" in file.read_as:
         lines = [line.split() for line in written.read_text().splitlines() if "left" in line and line[0] != "#"]
         assert [cells[-2:] for cells in lines] == [["O", "B-NEW"]]  # as conlleval reads them
     else:

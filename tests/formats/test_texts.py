@@ -35,7 +35,7 @@ def texts_in(path, **options):
         ("headless.tsv", "5\tA fine film\n1\tDull, and long\n", TEXTS),
         (
             "a.jsonl",
-            '{"SplitText": "A fine film"}\n\n{"SplitText": "Dull, and long", "question": "?", "context": "x"}',
+            '{"Text": "A fine film"}\n\n{"Text": "Dull, and long", "question": "?", "context": "x"}',
             TEXTS,
         ),
         ("a.json", json.dumps([{"text": text} for text in TEXTS], indent=2), TEXTS),

@@ -9,9 +9,9 @@ from scipy.special import softmax
 
 from modeling_elmo import ElmoConfig, ElmoTokenizer
 from modeling_elmo.finetuning.calibration import temperature_of_classifier
-from modeling_elmo.formats.records import Labelled
 from modeling_elmo.inference.reliability import ScoredPrediction, by_threshold, calibration_error
 from modeling_elmo.tasks.classification import Classification
+from modeling_elmo.tasks.examples import Labelled
 
 
 def test_the_calibration_error_weighs_each_bin_by_its_answers():

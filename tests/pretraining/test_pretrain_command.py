@@ -19,9 +19,9 @@ from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
 from modeling_elmo import Embedder, Scorer
-from modeling_elmo.files.settings import read_settings
+from modeling_elmo.files.settings import read_yaml
 from modeling_elmo.pretraining.learner import Learner
-from modeling_elmo.pretraining.recipe import Recipe
+from modeling_elmo.pretraining.recipe import Recipe, read_pretraining_recipe
 
 KILLED_WHILE_SAVING = """
 import os, sys, torch
@@ -43,7 +43,7 @@ def command(toy, tmp_path):
     def arguments(name, *flags, recipe="", train=toy / "train.txt", base=(toy / "recipe.yaml").read_text()):  # noqa: B008
         (tmp_path / "extra.yaml").write_text(recipe)
         (tmp_path / "base.yaml").write_text(base)
-        settings = read_settings(tmp_path / "base.yaml") | read_settings(tmp_path / "extra.yaml")
+        settings = read_yaml(tmp_path / "base.yaml") | read_yaml(tmp_path / "extra.yaml")
         (tmp_path / f"{name}.yaml").write_text(json.dumps(settings))
         paths = ["--train", train, "--config", tmp_path / f"{name}.yaml", "--output-dir", tmp_path / name]
         return ["pretrain", *map(str, [*paths, *flags])]
@@ -331,7 +331,7 @@ def test_an_empty_recipe_is_not_taken_for_the_defaults(elmo, command):
 
 def test_the_recipes_in_configuration_are_valid():
     recipes = {
-        path.stem: Recipe.of(read_settings(path))
+        path.stem: Recipe.of(read_pretraining_recipe(path))
         for path in (Path(__file__).parents[2] / "configuration/pretrain").iterdir()
     }
     assert recipes["original"].vocab_size == 793_471

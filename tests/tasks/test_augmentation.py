@@ -1,7 +1,7 @@
 import pytest
 
-from modeling_elmo.formats.records import TaggedSentence
 from modeling_elmo.tasks.augmentation import suits_case_augmentation
+from modeling_elmo.tasks.examples import TaggedSentence
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from modeling_elmo.files.reading import read_lines
 from modeling_elmo.files.writing import open_output
 from modeling_elmo.finetuning.teacher_cache import cached_logits
 from modeling_elmo.finetuning.teachers import load_teacher
-from modeling_elmo.formats.records import TaggedSentence
+from modeling_elmo.tasks.examples import TaggedSentence
 from modeling_elmo.text.tag_schemes import spans_of
 
 TAGGED_LINES = 12_000

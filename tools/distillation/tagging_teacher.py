@@ -14,10 +14,9 @@ from corpus import DEVICE
 from torch import Tensor
 from transformers import AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel, TokenizersBackend
 
-from modeling_elmo.formats.detection import open_file
-from modeling_elmo.formats.records import TaggedSentence
-from modeling_elmo.formats.source import ReadingOptions
+from modeling_elmo.tasks.examples import TaggedSentence
 from modeling_elmo.tasks.metrics import score_tags
+from modeling_elmo.tasks.ner import Tagging
 
 TAGS = ["B-LOC", "B-MISC", "B-ORG", "B-PER", "I-LOC", "I-MISC", "I-ORG", "I-PER", "O"]
 OUTSIDE_OR_MISC = "?"  # the tweets mark no MISC, so this is what their O means
@@ -35,7 +34,7 @@ WIDTH_STEP = 16  # batches are padded to a multiple of this
 
 
 def read_tagged(paths: list[str]) -> list[TaggedSentence]:
-    return [sentence for path in paths for sentence in open_file(path, ReadingOptions()).tagged().examples]
+    return [sentence for path in paths for sentence in Tagging.read_file(path).examples]
 
 
 def read_tweets(paths: list[str]) -> list[TaggedSentence]:

@@ -3,28 +3,25 @@
 from pathlib import Path
 
 from ...files.reading import NotTextError
-from ..conll import Conll
-from ..parquet import Parquet
-from ..source import Format
-from ..workbooks import Workbook
+from ..inputs import InputFile
+from ..sniff.file_format import BINARY_FORMATS
 from .parquet_values import rewrite_parquet
-from .rewriter import Rewriter, Scope
+from .rewriter import SCHEMA, Rewriter
 from .text_pieces import rewrite_text
 from .workbook_values import WRITABLE_WORKBOOKS, rewrite_workbook
 
-__all__ = ["Rewriter", "Scope", "rewrite"]
+__all__ = ["SCHEMA", "Rewriter", "rewrite"]
 
 
-def rewrite(file: Format, tmp_path: Path | None, scope: Scope, rewriter: Rewriter) -> None:
-    """Without a path, to standard output."""
-    source = file.source
-    if isinstance(file, Workbook) and tmp_path and source.suffix in WRITABLE_WORKBOOKS:
-        rewrite_workbook(Path(source.path), tmp_path, scope, rewriter)
-    elif isinstance(file, Parquet) and tmp_path:
-        rewrite_parquet(file, tmp_path, scope, rewriter)
-    elif source.is_binary:
-        raise NotTextError(f"{source.name} cannot be rewritten. Of binary files, only .xlsx and Parquet can, as files.")
-    elif isinstance(file, Conll):
-        raise NotTextError(f"{source.name} has a word a line. To read it as running text, add --format document.")
+def rewrite(file: InputFile, path: Path | None, rewriter: Rewriter) -> None:
+    """A file that was opened verbatim, with `SCHEMA`. Without a path, it goes to standard output."""
+    if path and file.source.suffix in WRITABLE_WORKBOOKS:
+        rewrite_workbook(file, path, rewriter)
+    elif path and file.layout.format == "parquet":
+        rewrite_parquet(file, path, rewriter)
+    elif file.layout.format in BINARY_FORMATS:
+        raise NotTextError(f"{file.name} cannot be rewritten. Of binary files, only .xlsx and Parquet can, as files.")
+    elif file.layout.format == "conll":
+        raise NotTextError(f"{file.name} has a word a line. To read it as running text, add --format document.")
     else:
-        rewrite_text(file, tmp_path, scope, rewriter)
+        rewrite_text(file, path, rewriter)

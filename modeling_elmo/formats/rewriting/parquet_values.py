@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..parquet import Parquet, reading_parquet
+from ..inputs import InputFile
+from ..parquet import reading_parquet
 from ..records import Field
-from ..table import MissingColumnsError, find_columns, lacks_columns
-from .rewriter import Rewriter, Scope
+from ..sniff import with_given_columns
+from .rewriter import Rewriter
 
 logger = logging.getLogger(__name__)
 
@@ -19,20 +21,19 @@ Array = Any  # pyarrow's, which is imported on use
 LeafFunction = Callable[[Array, np.ndarray, str], Array]
 
 
-def rewrite_parquet(file: Parquet, tmp_path: Path, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_parquet(file: InputFile, path: Path, rewriter: Rewriter) -> None:
     import pyarrow.parquet
 
     name = file.source.name
     with reading_parquet(file.source.path) as parquet:
         table = parquet.read()
-    wanted = find_columns(table.column_names, scope.choice) if scope.columns else range(table.num_columns)
-    if wanted is None:
-        raise MissingColumnsError(f"{name} {lacks_columns(', '.join(table.column_names), scope.choice)}.")
+    layout = with_given_columns(replace(file.layout, names=tuple(table.column_names)), file.options, name)
+    wanted = list(map(layout.position, layout.text_columns)) or range(table.num_columns)
 
     columns = {}
     for place, (heading, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
         if any(map(_is_binary, _types_in(column.type))):
-            logger.info(f"{name}: the column {heading!r} is binary, and cannot be read as text. It is left out.")
+            logger.warning(f"{name}: the column {heading!r} is binary, and cannot be read as text. It is left out.")
         else:
             columns[place] = column.combine_chunks()
     headings = {place: table.column_names[place] for place in columns}
@@ -44,7 +45,7 @@ def rewrite_parquet(file: Parquet, tmp_path: Path, scope: Scope, rewriter: Rewri
     arrays = [
         _map_leaves(column, rows, "", lambda leaf, *_: leaf, new_names.__getitem__) for column in columns.values()
     ]
-    pyarrow.parquet.write_table(pyarrow.table(arrays, [new_names[each] for each in headings.values()]), tmp_path)
+    pyarrow.parquet.write_table(pyarrow.table(arrays, [new_names[each] for each in headings.values()]), path)
 
 
 def _rewrite_values(columns: dict[int, Array], headings: dict[int, str], rewriter: Rewriter) -> dict[int, Array]:
@@ -64,12 +65,12 @@ def _rewrite_values(columns: dict[int, Array], headings: dict[int, str], rewrite
         _map_leaves(column, rows, headings[place], collect)
     new_texts = list(map(iter, rewriter.texts(documents)))
 
-    def replace(leaf: Array, leaf_rows: np.ndarray, _: str) -> Array:
+    def rewritten(leaf: Array, leaf_rows: np.ndarray, _: str) -> Array:
         old = _texts_of(leaf)
         new = [text and next(new_texts[row]) for row, text in zip(leaf_rows.tolist(), old, strict=True)]
         return leaf if new == old else pyarrow.array(new, leaf.type if _is_string(leaf.type) else pyarrow.string())
 
-    return {place: _map_leaves(column, rows, headings[place], replace) for place, column in columns.items()}
+    return {place: _map_leaves(column, rows, headings[place], rewritten) for place, column in columns.items()}
 
 
 def _texts_of(leaf: Array) -> list[str | None]:

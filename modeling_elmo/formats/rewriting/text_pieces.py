@@ -10,12 +10,12 @@ from typing import NamedTuple
 from ...errors import ElmoError
 from ...files.reading import encoding_of
 from ...files.writing import open_output, open_text
-from ..delimited import Delimited
-from ..json_records import Json
+from ..cells import plain_name
+from ..inputs import InputFile
+from ..json_files import json_items
 from ..records import Field
-from ..source import Format
-from ..table import plain_name
-from .rewriter import Rewriter, Scope
+from ..tables import read_grid
+from .rewriter import Rewriter, fields_of
 
 _JSON_TOKEN = re.compile(r'(?P<string>"(?:[^"\\\n]|\\.)*+")(?P<is_key>\s*+:)?|(?P<number>-?\d[\d.eE+-]*+)|[\[\]{}]')
 _AS_ASCII_JSON = json.JSONEncoder(ensure_ascii=True).encode
@@ -31,22 +31,22 @@ class Piece(NamedTuple):
     escape: Callable[[str], str] = str
 
 
-def rewrite_text(file: Format, tmp_path: Path | None, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_text(file: InputFile, path: Path | None, rewriter: Rewriter) -> None:
     raw = "".join(file.source.raw_lines())
     documents = [[Piece(0, len(raw), Field(raw))]]
     keys: list[Piece] = []
-    if isinstance(file, Json) and file.source.filled_head:
-        documents, keys = _json_pieces(file, raw, scope)
-    elif isinstance(file, Delimited) and file.source.filled_head:
-        documents = list(_table_pieces(file, raw, scope))
+    if file.layout.format in ("json", "jsonl") and any(map(str.strip, file.source.lines())):
+        documents, keys = _json_pieces(file, raw)
+    elif file.layout.format == "csv" and file.layout.names:
+        documents = list(_table_pieces(file, raw))
 
     texts = chain.from_iterable(rewriter.texts([piece.field for piece in pieces] for pieces in documents))
     changes = list(zip(chain.from_iterable(documents), texts, strict=True))
     new_keys = rewriter.identifiers(key.field.text for key in keys)
     changes += [(key, new_keys[key.field.text]) for key in keys]
 
-    encoding = encoding_of(file.source.path, file.options.encoding)
-    with open_text(tmp_path, encoding) if tmp_path else open_output("-") as output:
+    encoding = encoding_of(file.source.path, file.layout.encoding)
+    with open_text(path, encoding) if path else open_output("-") as output:
         done = 0
         for piece, text in sorted(changes, key=lambda change: change[0].start):
             if text != piece.field.text:
@@ -55,12 +55,12 @@ def rewrite_text(file: Format, tmp_path: Path | None, scope: Scope, rewriter: Re
         output.write(raw[done:])
 
 
-def _table_pieces(file: Delimited, raw: str, scope: Scope) -> Iterator[list[Piece]]:
+def _table_pieces(file: InputFile, raw: str) -> Iterator[list[Piece]]:
     """Each row's. A row that cannot be split is one piece, so that nothing is passed over."""
-    rows = file.all_rows(scope.choice)
+    rows = list(read_grid(file.source, file.layout))
     line_starts = list(accumulate(map(len, file.source.raw_lines()), initial=0))
-    bounds = pairwise([*(line_starts[row.line - 1] for row in rows), len(raw)])
-    all_fields = scope.fields_of([row.cells for row in rows], file.source.name)
+    bounds = pairwise([*(line_starts[row.place - 1] for row in rows), len(raw)])
+    all_fields = fields_of(rows, file.layout)
     for row, fields, (start, end) in zip(rows, all_fields, bounds, strict=True):
         pieces = None if row.problem else _cell_pieces(row.cells, fields, raw, start, end)
         yield [Piece(start, end, Field(raw[start:end]))] if pieces is None else pieces
@@ -84,11 +84,11 @@ def _with_doubled_quotes(text: str) -> str:
     return text.replace('"', '""')
 
 
-def _json_pieces(file: Json, raw: str, scope: Scope) -> tuple[list[list[Piece]], list[Piece]]:
+def _json_pieces(file: InputFile, raw: str) -> tuple[list[list[Piece]], list[Piece]]:
     """Each record's strings and numbers; and all keys but those that the user has named, which count at any depth."""
-    file.items  # noqa: B018  # which refuses a file that is not valid JSON
+    json_items(file.source)  # which refuses a file that is not valid JSON
     record_depth = int(raw.lstrip("\ufeff \t\r\n").startswith("["))
-    wanted = set(map(plain_name, scope.columns))
+    wanted = set(map(plain_name, file.layout.text_columns))
     missing = set(wanted)
     records: list[list[Piece]] = [[]]
     keys: list[Piece] = []
@@ -113,5 +113,5 @@ def _json_pieces(file: Json, raw: str, scope: Scope) -> tuple[list[list[Piece]],
             heading = next(filter(None, reversed(path)), "")
             records[-1].append(Piece(*token.span(), Field(text, heading), escape))
     if missing:
-        raise ElmoError(f"{file.source.name} has no key {min(missing)!r}, which --column names.")
+        raise ElmoError(f"{file.name} has no key {min(missing)!r}, which --column names.")
     return records, keys

@@ -10,9 +10,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...errors import ElmoError
-from ..table import MissingColumnsError
+from ..cells import Cell as Value
+from ..inputs import InputFile
+from ..records import GridRow
+from ..sniff import with_given_columns
+from ..sniff.grid import grid_sample, sniff_header
+from ..sniff.names import MissingColumnError
 from ..workbooks import set_cell, whole_as_integer
-from .rewriter import Rewriter, Scope
+from .rewriter import SCHEMA, Rewriter, fields_of
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +30,7 @@ _MAX_TITLE_CHARACTERS = 31
 
 
 class Cell(NamedTuple):
-    value: Any
+    value: Value
     number_format: str
 
     @property
@@ -41,31 +46,38 @@ class Sheet(NamedTuple):
     rows: dict[int, dict[int, Cell]]  # those that have a value, by their places from 0
 
 
-def rewrite_workbook(path: Path, tmp_path: Path, scope: Scope, rewriter: Rewriter) -> None:
+def rewrite_workbook(file: InputFile, output: Path, rewriter: Rewriter) -> None:
+    path = Path(file.source.path)
     sheets = []
     errors = []
     for sheet in _read_sheets(path):
         try:
-            _rewrite_cells(sheet, f"{path}: the sheet {sheet.title!r}", scope, rewriter)
+            _rewrite_cells(sheet, f"{path}: the sheet {sheet.title!r}", file, rewriter)
             sheets.append(sheet)
-        except MissingColumnsError as error:
+        except MissingColumnError as error:
             errors.append(error)
     if errors and not any(sheet.rows for sheet in sheets):
         raise errors[0]
     for each in errors:
-        logger.info(f"{each} It is left out.")
-    _write_sheets(tmp_path, sheets, rewriter)
+        logger.warning(f"{each} It is left out.")
+    _write_sheets(output, sheets, rewriter)
     logger.info(
         f"{path}: only cell values and number formats are written. Comments, links, charts and the rest are left out."
     )
 
 
-def _rewrite_cells(sheet: Sheet, name: str, scope: Scope, rewriter: Rewriter) -> None:
+def _rewrite_cells(sheet: Sheet, name: str, file: InputFile, rewriter: Rewriter) -> None:
     """A number or a date stays one, unless its text changes."""
+    if not sheet.rows:
+        return
     rows = list(sheet.rows.values())
-    width = max((max(row) + 1 for row in rows), default=0)
-    table = [[row[place].text if place in row else "" for place in range(width)] for row in rows]
-    all_fields = scope.fields_of(table, name)
+    width = max(max(row) + 1 for row in rows)
+    grid = [
+        GridRow(number + 1, [row[place].text if place in row else "" for place in range(width)])
+        for number, row in sheet.rows.items()
+    ]
+    layout = sniff_header(grid_sample(grid, file.options.skip_rows or 0), file.layout, file.options, SCHEMA, name)
+    all_fields = fields_of(grid, with_given_columns(layout, file.options, name))
     all_texts = rewriter.texts(list(fields.values()) for fields in all_fields)
     for row, fields, texts in zip(rows, all_fields, all_texts, strict=True):
         for (place, field), text in zip(fields.items(), texts, strict=True):
@@ -133,7 +145,7 @@ def _harmless_formats(sheets: list[Sheet], rewriter: Rewriter) -> set[str]:
     return {number_format for number_format, literal in literals.items() if rewritten[literal] == literal}
 
 
-def _write_sheets(tmp_path: Path, sheets: list[Sheet], rewriter: Rewriter) -> None:
+def _write_sheets(output: Path, sheets: list[Sheet], rewriter: Rewriter) -> None:
     import openpyxl
 
     titles = rewriter.identifiers(sheet.title for sheet in sheets)
@@ -150,4 +162,4 @@ def _write_sheets(tmp_path: Path, sheets: list[Sheet], rewriter: Rewriter) -> No
                 set_cell(cell, value)
                 if number_format != _GENERAL and number_format in formats:
                     cell.number_format = number_format
-    book.save(tmp_path)
+    book.save(output)

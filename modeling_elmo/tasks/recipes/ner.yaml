@@ -1,7 +1,9 @@
 # The defaults of ner, chosen for CoNLL-2003 on two CPU cores. To change them, pass a copy as --config.
-num_train_epochs: 20
-learning_rate: 4e-3
-weight_decay: 0.15
+# auto.yaml, beside the package's copy of this file, has what `auto` stands for.
+model_name_or_path: auto
+num_train_epochs: auto
+learning_rate: auto
+weight_decay: auto
 word_vectors_file: auto
 rehearse: true
 
@@ -10,10 +12,10 @@ emission_window: 2
 use_crf: true
 head_size: 176
 head_layers: 1
-head_dropout: 0.4
-mix_dropout: 0.4
+head_dropout: auto
+mix_dropout: auto
 mix_l2: 0.001
-word_vector_size: 50 # unless the text is English
+word_vector_size: auto
 word_dropout: 0.1
 task_char_filters: 64
-embedding_dropout: 0.4
+embedding_dropout: auto
