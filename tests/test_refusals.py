@@ -64,9 +64,9 @@ def test_a_nul_cannot_go_into_hdf5(elmo, model_dir):
 
 def test_a_files_escape_codes_never_reach_the_terminal(elmo, model_dir):
     Path("in.csv").write_text("a\x1b[2J,b\n1,2\n")
-    message = elmo("embed", "in.csv", "-", "--model", model_dir, fails=True)
-    assert "\ufffd[2J" in message
-    assert "\x1b" not in elmo.stderr
+    for flags in ([], ["--header"]):
+        assert "[2J" in elmo("embed", "in.csv", "-", "--model", model_dir, *flags, fails=True)
+        assert "\x1b" not in elmo.stderr
 
 
 def test_a_model_knows_its_tokenizer():

@@ -19,7 +19,7 @@ from .driver import default_trainer, fine_tune
 from .output_dir import check_output_dir
 from .preparation import Run, prepare, save_train_text
 from .request import head_request, script_flags, task_request
-from .resolve import lasting_paths, resolve_model, resolve_schedule, starting_point
+from .resolve import resolve_model, resolve_schedule, starting_point
 from .trainer import ElmoTrainer
 
 
@@ -108,8 +108,7 @@ class Experiment:
         return build_model(self._config(), self._start, sentences, labels, self._request.new_head | new_head)
 
     def _config(self) -> RunConfig:
-        settings = self._settings | lasting_paths(self._settings)
-        return RunConfig.of(self._request.name, settings, self._request.data_class)
+        return RunConfig.of(self._request.name, self._settings, self._request.data_class)
 
     def run(
         self,

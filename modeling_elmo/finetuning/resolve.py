@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import ElmoError
-from ..files.reading import STANDARD_STREAM
 from ..files.settings import AUTO, Settings
-from ..formats.source import DATASET_PREFIX
 from ..loading.classes import class_of
 from ..loading.folders import read_config
 from ..loading.locations import bundled_model, lasting_name
@@ -84,7 +82,7 @@ def resolve(request: Request, checkpoint: Path | None, training: TrainingArgumen
     settings |= resolve_schedule(request, data)
     if settings["metric_for_best_model"] == AUTO:
         settings["metric_for_best_model"] = task.metric_for(labels, data_arguments(settings))
-    return Resolved(RunConfig.of(request.name, settings | lasting_paths(settings)), start, data)
+    return Resolved(RunConfig.of(request.name, settings), start, data)
 
 
 def _value(request: Request, name: str, auto_value: object) -> object:
@@ -273,25 +271,4 @@ def resolve_schedule(request: Request, data: RunData) -> Settings:
 def epochs_with_a_teacher(usual_epochs: float, repeats: int) -> float:
     """Enough that the labelled examples are read six times, or as often as without one if that is less."""
     for_labelled = min(usual_epochs, _ENOUGH_READINGS) / repeats if repeats else 0
-    return max(min(usual_epochs, _MIN_EPOCHS_WITH_A_TEACHER), for_labelled)
-
-
-def lasting_paths(settings: Settings) -> Settings:
-    """The files as they can be found from any folder, so that the stored config repeats the run from there too."""
-    paths: Settings = {}
-    for name in ("train_file", "unlabelled_files"):
-        if settings[name]:
-            paths[name] = list(map(_absolute, settings[name]))
-    for name in ("validation_file", "test_file", "word_vectors_file"):
-        if settings[name] and (name, settings[name]) != ("word_vectors_file", ENGLISH):
-            paths[name] = _absolute(settings[name])
-    for name in ("teacher_name_or_path", "dataset_name"):
-        if settings[name]:
-            paths[name] = lasting_name(settings[name])
-    return paths
-
-
-def _absolute(path: str) -> str:
-    if path == STANDARD_STREAM or path.startswith(DATASET_PREFIX):
-        return path
-    return str(Path(path).absolute())
+    return float(max(min(usual_epochs, _MIN_EPOCHS_WITH_A_TEACHER), for_labelled))

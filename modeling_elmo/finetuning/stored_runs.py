@@ -7,16 +7,18 @@ from pathlib import Path
 import yaml
 
 from ..errors import ElmoError
-from ..files.reading import StrPath, read_json
+from ..files.reading import STANDARD_STREAM, StrPath, read_json
 from ..files.run_files import CONFIG, EARLIER_RUN_CONFIG, RUN_CONFIG
 from ..files.settings import AUTO, Rules, Settings, parse_recipe, parse_settings, read_yaml
 from ..formats.options import LayoutSettings
+from ..formats.source import DATASET_PREFIX
 from ..loading.locations import bundled_model, lasting_name, without_folders
 from ..model.elmo_bundled import BUNDLED_NAMES
 from ..model.elmo_settings import HEAD_SETTINGS
 from .arguments import InvocationArguments
 from .checkpoints import last_checkpoint, resumed_folder
 from .config import RunConfig
+from .word_vectors import ENGLISH
 
 FORMAT_VERSION = 3
 
@@ -118,7 +120,7 @@ def public_settings(config: RunConfig) -> Settings:
     """The recipe for a card: without the files, any folder's path, or where the model is published."""
     settings = {
         name: value
-        for name, value in _plain(config.as_settings()).items()
+        for name, value in _stored_settings(config).items()
         if name not in (*FILE_SETTINGS, "do_predict") and not name.startswith(("hub_", "push_to_hub"))
     }
     return without_folders(settings)
@@ -126,13 +128,27 @@ def public_settings(config: RunConfig) -> Settings:
 
 def write_run_config(folder: Path, config: RunConfig, data_digest: str) -> None:
     about = {"format_version": FORMAT_VERSION, "task": config.task, "data_digest": data_digest}
-    text = yaml.safe_dump(about | _plain(config.as_settings()), sort_keys=False)
+    text = yaml.safe_dump(about | _stored_settings(config), sort_keys=False)
     (folder / RUN_CONFIG).write_text(_HEADING + text, encoding="utf-8", newline="\n")
 
 
-def _plain(settings: Settings) -> Settings:
-    """With enumerations and paths as strings."""
-    return json.loads(json.dumps(settings, default=str))
+def _stored_settings(config: RunConfig) -> Settings:
+    """As YAML can hold them, and with the files as they can be found from any folder."""
+    settings = json.loads(json.dumps(config.as_settings(), default=str))
+    for name, value in settings.items():
+        if name in ("teacher_name_or_path", "dataset_name"):
+            settings[name] = lasting_name(value)
+        elif name in FILE_SETTINGS and isinstance(value, list):
+            settings[name] = list(map(_absolute, value))
+        elif name in FILE_SETTINGS or (name == "word_vectors_file" and value != ENGLISH):
+            settings[name] = _absolute(value)
+    return settings
+
+
+def _absolute(path: str) -> str:
+    if path == STANDARD_STREAM or path.startswith(DATASET_PREFIX):
+        return path
+    return str(Path(path).absolute())
 
 
 def read_config_file(path: StrPath, rules: Rules, task: str | None = None) -> Settings:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..text.tag_schemes import is_span_tag
+from ..text.tag_schemes import TYPED_TAG, is_span_tag
 from .delimited import unquoted
 from .layout import CONLLU_NAMES, Layout
 from .records import UNLABELLED, TextRecord
@@ -152,7 +152,8 @@ def _word_lines(source: Source, layout: Layout, columns: _Columns) -> Iterator[B
         lines = (line for block in blocks for line in block.lines)
         sure = (line for line in lines if not line.may_be_comment and columns.fit(line) and line.cells != header)
         known_tags = {line.cells[columns.tag] for line in sure}
-    has_span_tags = all(map(is_span_tag, known_tags))
+    has_span_tags = any(map(TYPED_TAG.match, known_tags))
+    has_lower_case_tags = any(map(str.islower, known_tags))
 
     def is_word(line: Line) -> bool:
         if columns.number == 0 and CONLLU_ID.fullmatch(line.cells[0]):
@@ -165,7 +166,9 @@ def _word_lines(source: Source, layout: Layout, columns: _Columns) -> Iterator[B
         if columns.tag is None:
             return columns.width == 1 or "=" not in line.text
         tag = line.cells[columns.tag]
-        return tag in known_tags or (is_span_tag(tag) if has_span_tags else not tag.islower())
+        if tag in known_tags or is_span_tag(tag):
+            return True
+        return not has_span_tags and (has_lower_case_tags or not tag.islower())
 
     return (Block(document, list(filter(is_word, lines))) for document, lines in blocks)
 

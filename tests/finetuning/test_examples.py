@@ -16,7 +16,7 @@ from transformers import AutoConfig, pipeline
 
 import modeling_elmo
 from modeling_elmo import ElmoForSequenceClassification, Predictor, tasks
-from modeling_elmo.files.run_files import RUN_CONFIG
+from modeling_elmo.files.run_files import MANIFEST, RUN_CONFIG
 from modeling_elmo.text.tag_schemes import to_iob2
 
 ROOT = Path(__file__).parents[2]
@@ -150,11 +150,13 @@ def test_a_failed_save_leaves_the_earlier_model(run, model_dir, monkeypatch):
 
     flags = f"{files('ner')} --do_train --do_eval --max_steps 1 --save_strategy no"
     run("ner", model_dir, flags)
-    before = {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RUN_CONFIG}
+    before = {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name not in (RUN_CONFIG, MANIFEST)}
     monkeypatch.setattr("modeling_elmo.ElmoTokenizer.save_pretrained", disk_full)  # which comes after the weights
     with pytest.raises(SystemExit, match="no space left"):
         run("ner", model_dir, f"{flags} --seed 1 --overwrite")
-    assert {file.name: file.read_bytes() for file in Path("out").iterdir() if file.name != RUN_CONFIG} == before
+    assert {
+        file.name: file.read_bytes() for file in Path("out").iterdir() if file.name not in (RUN_CONFIG, MANIFEST)
+    } == before
 
 
 def test_only_a_finished_checkpoint_is_kept_and_resumed(run, model_dir, monkeypatch):
@@ -206,7 +208,7 @@ def test_true_resumes_from_the_last_checkpoint_and_other_data_is_refused(run, mo
     ("flags", "message"),
     [
         ("--learning_rat3 1", "no setting 'learning_rat3'. Did you mean learning_rate"),
-        ("--max_steps many", "--max-steps.*invalid int"),
+        ("--max_steps many", "max_steps must be a whole number"),
         ("--load_best_model_at_end --save_strategy no", "needs checkpoints"),
         ("--fp16 --bf16", "don't go together"),
         ("--subtrees", "subtrees doesn't apply to ner"),

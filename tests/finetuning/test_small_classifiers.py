@@ -53,7 +53,7 @@ def test_its_scores_are_out_of_fold():
 
 def test_a_rare_class_is_still_given(capsys):
     scores = train(rows_of({"food": 40, "sport": 5}), metric_for_best_model="macro_f1")
-    assert "skewed" in capsys.readouterr().err
+    assert "imbalanced" in capsys.readouterr().err
     assert scores["eval_macro_f1"] > 0.8 > 0.5 > scores["eval_majority_macro_f1"]
     with pytest.raises(modeling_elmo.ElmoError, match="metric_for_best_model is bleu"):
         train(rows_of({"food": 9, "sport": 5}), metric_for_best_model="bleu", overwrite=True)

@@ -49,7 +49,9 @@ def test_without_a_header_columns_are_named_by_number(saved_as):
         open_labelled(path)
     assert read_labelled(path, text="1", label="0") == TWO
     headed = saved_as("b.csv", "stars,verdict\n1,fine soup\n0,cold tea\n")
-    assert read_labelled(headed, text="1", label="0") == TWO
+    with pytest.raises(ElmoError, match="--header or --no-header"):
+        read_labelled(headed, text="1", label="0")
+    assert read_labelled(headed, text="1", label="0", header=True) == TWO
     assert read_labelled(headed, text="verdict", label="0") == TWO
 
 
@@ -119,12 +121,11 @@ def test_flat_questions_with_offsets_that_are_slightly_or_far_out(form, saved_as
     assert "skipped 1 of 3" in messages
 
 
-def test_word_vectors_with_spaces_in_words_and_in_either_encoding(saved_as):
+def test_word_vectors_with_spaces_in_words_and_only_in_utf8(saved_as):
     assert list(read_vectors(saved_as("v", "the 1 2\nweb 2.0 3 4\n"))) == ["the", "web 2.0"]
     assert list(read_vectors(saved_as("v", "New York 1 2\nthe 3 4\n"))) == ["New York", "the"]
-    for encoding in ("cp1252", "utf-8"):
-        assert read_vectors(saved_as("v", "the 1 2\ncafé 3 4\n".encode(encoding)), "cp1252")["café"] == [3, 4]
-    with pytest.raises(ElmoError, match="--encoding"):
+    assert read_vectors(saved_as("v", "the 1 2\ncafé 3 4\n"))["café"] == [3, 4]
+    with pytest.raises(ElmoError, match="Save the word vectors as UTF-8"):
         read_vectors(saved_as("v", "café 3 4\n".encode("cp1252")))
     with pytest.raises(ElmoError, match="line 2 is not a word and 2 numbers"):
         read_vectors(saved_as("v", "2 2\na 0.1 0.2 0.3\nb 0.1 0.2 0.3\n"))

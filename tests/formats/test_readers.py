@@ -129,7 +129,8 @@ def test_any_word_vectors_read_back(saved, vectors, has_header):
 @pytest.mark.parametrize(
     ("reader", "text", "message"),
     [
-        (read_labelled, "words,stars\na,1\n", "--text-column"),
+        (read_labelled, "words,stars\na,1\n", "--label-column"),
+        (read_labelled, "verdict,label\na,1\n", "--text-column"),
         (read_labelled, "text,label\na, b,1\n", "line 2 has 3 cells"),
         (read_labelled, 'text,label\n"a,1\nb,2\n', "line 2 has a broken quoted cell"),
         (read_labelled, "text,label\n,1\n", "has an empty text"),
@@ -137,7 +138,8 @@ def test_any_word_vectors_read_back(saved, vectors, has_header):
         (read_labelled, '{"text": "a", "label": 1\n{"text": "b"}', "not valid JSON"),
         (read_labelled, "(1 a)\n(1 (2 a)\n", "line 2 ends before its tree"),
         (read_labelled, "(1 " * 2000 + "a" + ")" * 2000, "nested more than"),
-        (read_questions, '{"data": [{}]}', "lacks a key 'paragraphs'"),
+        (read_questions, '{"data": [{}]}', "lacks the column question"),
+        (read_questions, '{"data": [{"paragraphs": [{}]}]}', "lacks a key 'qas'"),
         (read_questions, "[" * 100_000, "nested too deeply"),
         (read_roles, "d 0 0 a (V*)\nd 0 1 b (ARG0*\n", "brackets don't match"),
         (read_roles, "d 0 0 a (V*)\nd 0 2 b *\n", "line 2 has word number 2"),

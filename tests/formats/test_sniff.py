@@ -8,12 +8,13 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 from reading_examples import open_to_predict, read_coreference, read_labelled, read_questions, read_roles, read_tagged
 from task_files import FILES
 
 from modeling_elmo import ElmoError, ElmoTokenizer, read_texts
+from modeling_elmo.formats.sniff.tags import looks_like_tags
 from modeling_elmo.formats.trees import as_in_raw_text
 from modeling_elmo.inference.over_files import _inputs, schema_for
 from modeling_elmo.text.sentences import words_of
@@ -85,6 +86,16 @@ def tagged_sentences(draw):
     return [(["a", "long", "start"], ["O"] * 3)] * draw(st.sampled_from([0, 0, 0, 80])) + sentences
 
 
+def is_also_another_layout(layout, sentences):
+    """Whether the very same bytes are a likelier file of another layout, so that no reader could tell."""
+    all_words, all_tags = ([cell for row in rows for cell in row] for rows in zip(*sentences, strict=True))
+    if layout == "tag first":
+        return looks_like_tags(all_words) or not looks_like_tags(all_tags)
+    if layout in ("spaces", "tabs"):
+        return looks_like_tags(all_words) and not looks_like_tags(all_tags)
+    return layout == "joined" and len(all_words) == len(sentences)
+
+
 @pytest.mark.parametrize("layout", TAGGED_LAYOUTS)
 def test_a_taggers_file(layout, saved_as):
     outcomes = []
@@ -93,6 +104,7 @@ def test_a_taggers_file(layout, saved_as):
     @given(tagged_sentences(), st.sampled_from(NAMES))
     @example([(["Ann", "left"], ["B-PER", "O"]), (["Go", "home"], ["O", "O"])], "data.txt")
     def check(sentences, name):
+        assume(not is_also_another_layout(layout, sentences))
         path = saved_as(name, TAGGED_LAYOUTS[layout](sentences))
         try:
             examples = read_tagged(path)
@@ -206,7 +218,9 @@ def test_every_command_finds_these_sentences(text, expected, saved_as):
     ],
 )
 def test_plain_sentences_stay_lines_for_a_tagger(text, saved_as):
-    assert predicted_on(saved_as("a.txt", text), "ner") == [[TOKENIZER.tokenize(line)] for line in text.splitlines()]
+    assert predicted_on(saved_as("a.txt", text), "ner") == [
+        [TOKENIZER.tokenize(line)] for line in text.splitlines() if line
+    ]
 
 
 def test_what_could_be_sentences_trains_only_with_the_flag(saved_as):

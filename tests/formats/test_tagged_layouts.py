@@ -76,6 +76,10 @@ def test_parquet_gives_the_names_of_its_classes(tmp_path):
         ("the\tL\nnato\tU\nsummit\tL\n.\tO\n", ["the/L nato/U summit/L ./O"]),
         ("Ann\tPERSON\nLee\tPERSON\nleft\tO\n", ["Ann/PERSON Lee/PERSON left/O"]),
         ('He\tO\r\n""""\tO\r\n","\tO\r\n\t\r\nGo\tB-X\r\n', ['He/O "/O ,/O', "Go/B-X"]),
+        ("DT The\nNN cat\n", ["The/DT cat/NN"]),
+        ("Go\tverb\n\nItem\tnoun\nfour\tnum\n#\tsym\n", ["Go/verb", "Item/noun four/num #/sym"]),
+        ("1 Go O\n\n1 Ann B-X\n", ["Go/O", "Ann/B-X"]),
+        ("tokens,ner_tags\n['Go'],['O']\n", ["Go/O"]),
         ("1 O\n2 O\n3 B-X\n", ["1/O 2/O 3/B-X"]),
         ("1 A B-X O\n2 B I-X B-X\n3 C I-X O\n4 D B-Y O\n", ["A/B-X B/I-X C/I-X D/B-Y"]),
     ],
@@ -92,13 +96,17 @@ def test_odd_files_give_these_sentences(text, sentences, saved_as):
         ("a O\nb B-X\n\n" * 30 + "New York B-X\n", "skipped 1 of 31 sentences. The first: line 91"),
         ("en:Ann\tB-PER\nen:left\tO\n", "--strip-prefix en:"),
         ("5 O\n9 B-X\n7 O\n", "nearly all numbers"),
-        ("".join(f"NN w{i}\n" for i in range(30)), "nearly all different"),
-        (rows("{n} {w} {t}"), "words from column 1"),
+        ("".join(f"noun w{i}\n" for i in range(30)), "nearly all different"),
     ],
 )
 def test_what_is_doubtful_is_said(text, message, saved_as, capsys):
     assert read_tagged(saved_as("doubtful.conll", text))
     assert message in capsys.readouterr().err
+
+
+def test_the_layout_says_which_columns_are_read(saved_as):
+    file = open_tagged(saved_as("numbered.conll", rows("{n} {w} {t}")))
+    assert file.read_as == "a word a line; words from column 1, tags from column 2"
 
 
 def test_a_prefix_is_stripped_when_asked(saved_as):
@@ -110,8 +118,11 @@ def test_two_readings_stop_and_the_flag_settles_them(saved_as):
     with pytest.raises(ElmoError, match=r"column 2 \(B-NP\) or 3 .*--label-column"):
         read_tagged(path)
     assert read_tagged(path, label="3") == read_tagged(path, label="-1") == [ANN]
+    zero = saved_as("zero", "Ann B-PER\nleft 0\nthe 0\ncity 0\n")
+    with pytest.raises(ElmoError, match="--format conll"):
+        read_tagged(zero)
     with pytest.raises(ElmoError, match=r"line 2 has the tag '0'.*letter O"):
-        read_tagged(saved_as("zero", "Ann B-PER\nleft 0\nthe 0\ncity 0\n"))
+        read_tagged(zero, format="conll")
 
 
 tags = st.sampled_from(["O", "B-X", "I-X", "B-Y"])

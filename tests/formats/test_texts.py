@@ -31,7 +31,6 @@ def texts_in(path, **options):
     [
         ("a.csv", 'id,text,label\n1,A fine film,pos\n2,"Dull, and long",neg\n', TEXTS),
         ("no-extension", "Review;stars\nA fine film;5\nDull, and long;1\n", TEXTS),
-        ("unusual.csv", 'stars,verdict\n5,A fine film\n1,"Dull, and long"\n', TEXTS),
         ("headless.tsv", "5\tA fine film\n1\tDull, and long\n", TEXTS),
         (
             "a.jsonl",
@@ -72,6 +71,14 @@ def test_each_format_is_recognised_and_lines_is_the_plain_reading(name, content,
 def test_sentences_that_look_a_little_like_a_format_stay_lines(content, saved_as, capsys):
     assert texts_in(saved_as("a.txt", content)) == content.splitlines()
     assert not capsys.readouterr().err
+
+
+def test_unusual_names_make_a_header_only_when_the_user_says_so(saved_as):
+    path = saved_as("unusual.csv", 'stars,verdict\n5,A fine film\n1,"Dull, and long"\n')
+    with pytest.raises(ElmoError, match="--header or --no-header"):
+        texts_in(path)
+    assert texts_in(path, header=True) == texts_in(path, column="verdict") == TEXTS
+    assert texts_in(path, header=False, column=1) == ["verdict", *TEXTS]
 
 
 def test_two_columns_of_text_need_the_flag(saved_as):
@@ -182,7 +189,11 @@ def test_pairs_give_one_result_in_every_form(settings, elmo, saved_as, saved_hea
         "b.tsv": "sentence1\tsentence2\nA man sings\tNo one does\n",
         "a.csv": "A man sings,No one does,4.5\n",
     }
-    results = [printed(elmo("predict", model, saved_as(*form))) for form in forms.items()]
+    flags = {}
+    if not settings:  # a head that reads one text or two cannot tell what two bare columns are
+        assert "--no-header" in elmo("predict", model, saved_as("a.tsv", forms["a.tsv"]), fails=True)
+        flags["a.tsv"] = ["--no-header", "--column", 0, "--column", 1]
+    results = [printed(elmo("predict", model, saved_as(name, forms[name]), *flags.get(name, ()))) for name in forms]
     assert all(result == results[0] for result in results)
     assert len(results[0]) == 1
 

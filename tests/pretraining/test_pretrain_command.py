@@ -198,7 +198,7 @@ def test_folders_patterns_and_data_sets_give_the_same_run(elmo, command, toy, tm
     for source in (tmp_path / "shards", tmp_path / "shards/*", f"datasets:{tmp_path / 'set'}"):
         elmo(*command("other", "--max-steps", 3, "--column", "body", "--overwrite", train=source))
         assert_same_weights(tmp_path / "file", tmp_path / "other")
-    assert "--column" in elmo(*command("bad", train=source), fails=True)
+    assert "--column" in elmo(*command("bad", "--column", "story", train=source), fails=True)
     elmo(*command("other", "--max-steps", 3, "--seed", 1, "--overwrite"))
     assert (tmp_path / "file/model.safetensors").read_bytes() != (tmp_path / "other/model.safetensors").read_bytes()
 
@@ -266,7 +266,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(elmo, command, tmp_path):
     [
         ("sources: {news: 2}", "sources must have lines such as"),
         ("sources: {news: {wieght: 2}}", "Did you mean weight?"),
-        ("sources: {news: {weight: 0}}", "weight must be a number above 0 for news"),
+        ("sources: {news: {weight: 0}}", "for news: weight must be above 0"),
         ("{lower_case_share: 0.7, upper_case_share: 0.7}", "add up to at most 1"),
         ("learning_rat: 1", "Did you mean learning_rate?"),
         ("model: {cellsize: 1}", "Did you mean cell_size?"),

@@ -306,7 +306,7 @@ class _Table:
 
     def _has_sentence_rows(self, key: str) -> bool:
         values = self._values(key)
-        several = sum(isinstance(value, list) or len(as_words(value)) > 1 for value in values)
+        several = sum(is_list(value) or len(as_words(value)) > 1 for value in values)
         return several > MIN_SPLIT_SENTENCE_SHARE * len(values)
 
     def _row_kind(self, words: str, tags: str | None) -> RowKind | None:
@@ -325,12 +325,17 @@ class _Table:
             return "sentence" if split_share >= NEARLY_ALL else None
 
         single_share = fmean(len(as_words(cell)) == 1 for cell, _ in pairs)  # a few words, as New York, have a space
-        if tags and single_share >= MAJORITY and looks_like_tags([" ".join(as_words(tag)) for _, tag in pairs]):
-            return "word"
         is_named = bool(self._given_texts) or words not in self._columns.called(*WORD_NAMES[-1])
         has_sentences = bool(self._sentence_column(words, tags)) or any(row.follows_blank for row in self._rows)
+        has_tags = tags is not None and looks_like_tags([" ".join(as_words(tag)) for _, tag in pairs])
         signs = is_named + has_sentences + (tags is not None)
-        return "word" if single_share >= NEARLY_ALL and signs >= 2 else None
+        if not ((has_tags and single_share >= MAJORITY) or (signs >= 2 and single_share >= NEARLY_ALL)):
+            return None
+        if tags and not has_sentences and any(1 < len(as_words(tag)) == len(as_words(cell)) for cell, tag in pairs):
+            raise ElmoError(
+                f"{self._source.name} may have a word or a sentence in each row. Add --rows word or --rows sentence."
+            )
+        return "word"
 
 
 def _is_prose(value: Cell) -> bool:

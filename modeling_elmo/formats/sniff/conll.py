@@ -217,13 +217,15 @@ class _Columns:
             return named[0]
         if number is not None:
             return number + 1
-        starts_with_tags = tag is None and has_entity_tags(self._cells[0]) and not has_entity_tags(self._cells[-1])
-        if self._width > 1 and (tag == 0 or starts_with_tags):
+        if self._width > 1 and (tag == 0 or (tag is None and self._starts_with_tags())):
             return 1
         # The name of a document or a sentence stays the same from word to word.
         neighbours = [(first[0], second[0]) for rows in self._sentences for first, second in pairwise(rows)]
         starts_with_name = len(neighbours) > 1 and all(first == second for first, second in neighbours)
         return 1 if self._width > 2 and starts_with_name and tag != 1 else 0
+
+    def _starts_with_tags(self) -> bool:
+        return any(test(self._cells[0]) and not test(self._cells[-1]) for test in (has_entity_tags, looks_like_tags))
 
     def _tag_column(self, word: int, number: int | None, schema: Schema) -> int | None:
         """Even unread tags help to tell a hashtag from a comment, but then two candidates are no reason to stop."""
@@ -289,4 +291,5 @@ def _counts_words(sentences: Sentences, position: int, width: int) -> bool:
     steps = sum(later == earlier + 1 for earlier, later in pairwise(numbers))
     restarts = sum(later != earlier + 1 and later <= 1 for earlier, later in pairwise(numbers))
     is_regular = steps + restarts >= MIN_REGULAR_SHARE * (len(numbers) - 1)
-    return steps > 0 and is_regular and numbers.count(0) <= len(sentences)
+    has_only_first_words = len(cells) == len(sentences) and set(numbers) in ({0}, {1})
+    return (steps > 0 or has_only_first_words) and is_regular and numbers.count(0) <= len(sentences)
