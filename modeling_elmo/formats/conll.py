@@ -18,8 +18,7 @@ MISC_PREFIX = "MISC."  # of a label column that is one of its keys
 
 _NEW_DOCUMENT = re.compile(rf"{DOCUMENT_START}|# ?newdoc\b|#begin document")
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
-_TABS = re.compile(r" *\t[ \t]*")
-_SPACES = re.compile(" +")
+_PADDED_SEPARATORS = {"\t": re.compile(r" *\t[ \t]*"), " ": re.compile(" +")}
 _UPOS = CONLLU_NAMES.index("UPOS")
 _MISC = CONLLU_NAMES.index("MISC")
 
@@ -28,10 +27,7 @@ class Line(NamedTuple):
     place: int  # from 1
     text: str
     cells: list[str]
-
-    @property
-    def may_be_comment(self) -> bool:
-        return self.text.lstrip(" \t").startswith("#")
+    may_be_comment: bool
 
 
 class Block(NamedTuple):
@@ -88,29 +84,39 @@ def declared_columns(lines: Iterable[str]) -> list[str]:
 def cells_of(line: str) -> list[str]:
     """Split at tabs if there are any, else at spaces. A no-break space stays inside its word."""
     line = line.strip(" \t")
-    return (_TABS if "\t" in line else _SPACES).split(line)
+    separator = "\t" if "\t" in line else " "
+    cells = line.split(separator)
+    if "" in cells or (separator == "\t" and " " in line):  # padding, which most files lack
+        return _PADDED_SEPARATORS[separator].split(line)
+    return cells
 
 
 def misc_of(cell: str) -> dict[str, str]:
     return {key: value for key, _, value in (item.partition("=") for item in cell.split("|")) if value}
 
 
-def blocks_of(lines: Sequence[str], layout: Layout) -> Iterator[Block]:
+def blocks_of(source: Source, layout: Layout) -> list[Block]:
+    return source.parsed(_split_into_blocks, layout.skip_rows, layout.quoting != "none")
+
+
+def _split_into_blocks(source: Source, skip_rows: int, is_quoted: bool) -> list[Block]:
     """A new document ends a block, even without a blank line."""
+    blocks = []
     document = 0
-    block: list[Line] = []
-    for place, text in enumerate([*lines[layout.skip_rows :], ""], layout.skip_rows + 1):
+    lines: list[Line] = []
+    for place, text in enumerate([*source.lines()[skip_rows:], ""], skip_rows + 1):
         stripped = text.strip()
-        starts_document = bool(_NEW_DOCUMENT.match(stripped))
-        if block and (starts_document or not stripped):
-            yield Block(document, block)
-            block = []
+        starts_document = stripped[:1] in "#-" and bool(_NEW_DOCUMENT.match(stripped))
+        if lines and (starts_document or not stripped):
+            blocks.append(Block(document, lines))
+            lines = []
         document += starts_document
         if stripped and not stripped.startswith(DOCUMENT_START):
             cells = cells_of(text)
-            if layout.quoting != "none":
+            if is_quoted:
                 cells = list(map(unquoted, cells))
-            block.append(Line(place, text, cells))
+            lines.append(Line(place, text, cells, may_be_comment=text.lstrip(" \t").startswith("#")))
+    return blocks
 
 
 def read_conll(source: Source, layout: Layout) -> Iterator[TextRecord]:
@@ -145,7 +151,7 @@ def read_conll(source: Source, layout: Layout) -> Iterator[TextRecord]:
 
 def _word_lines(source: Source, layout: Layout, columns: _Columns) -> Iterator[Block]:
     """Without the comments, CoNLL-U's ranges and empty nodes, and the header, which joined files repeat."""
-    blocks = list(blocks_of(source.lines(), layout))
+    blocks = blocks_of(source, layout)
     header = list(layout.names) if layout.header else None
     known_tags = set()
     if columns.tag is not None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from copy import copy
 from itertools import chain, islice
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 from ..files.reading import (
     BOM,
@@ -77,11 +77,12 @@ class Source:
     def stream(self) -> Iterator[str]:
         return map(self._plain, self.raw_stream())
 
-    def parsed(self, parse: Callable[[Self], Parsed]) -> Parsed:
-        """For a format that is parsed whole, as a workbook is. `sniff` and the reader then share that work."""
-        if parse not in self._parsed:
-            self._parsed[parse] = parse(self)
-        return self._parsed[parse]  # type: ignore[return-value]
+    def parsed(self, parse: Callable[..., Parsed], *options: Hashable) -> Parsed:
+        """`parse(source, *options)`, for a format that is parsed whole. `sniff` and the reader then share that work."""
+        key = (parse, *options)
+        if key not in self._parsed:
+            self._parsed[key] = parse(self, *options)
+        return cast("Parsed", self._parsed[key])
 
     def _plain(self, raw_line: str) -> str:
         return plain_line(raw_line, normalize=not self.verbatim)

@@ -55,7 +55,7 @@ def read_webanno(source: Source, layout: Layout) -> Iterator[TextRecord]:
     column = None
     if layout.label_columns:
         column = _WEBANNO_WORD_COLUMN + 1 + layout.position(layout.label_columns[0])
-    blocks = ([line for line in block.lines if not line.may_be_comment] for block in blocks_of(source.lines(), layout))
+    blocks = ([line for line in block.lines if not line.may_be_comment] for block in blocks_of(source, layout))
     for number, lines in enumerate(filter(None, blocks)):
         text, spans = _webanno_sentence(lines, column, source.name)
         yield TextRecord(text, number, place=lines[0].place, spans=spans)

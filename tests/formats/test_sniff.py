@@ -89,6 +89,12 @@ def tagged_sentences(draw):
 def is_also_another_layout(layout, sentences):
     """Whether the very same bytes are a likelier file of another layout, so that no reader could tell."""
     all_words, all_tags = ([cell for row in rows for cell in row] for rows in zip(*sentences, strict=True))
+    pairs = list(zip(all_words, all_tags, strict=True))
+    with_lower_case_tags = {word for word, tag in pairs if tag.islower()}
+    if layout in ("spaces", "tabs", "header", "text header") and with_lower_case_tags == {"#"}:  # a comment of one word
+        return True
+    if layout in ("spaces", "tabs", "tag first"):
+        all_words = [word for word in all_words if word != "#"] or all_words
     if layout == "tag first":
         return looks_like_tags(all_words) or not looks_like_tags(all_tags)
     if layout in ("spaces", "tabs"):

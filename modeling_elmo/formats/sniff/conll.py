@@ -59,7 +59,7 @@ def looks_like_conll(head: Source) -> bool:
 
 
 def _without_comments(source: Source, layout: Layout) -> list[list[Line]]:
-    blocks = ([line for line in block.lines if not line.may_be_comment] for block in blocks_of(source.lines(), layout))
+    blocks = ([line for line in block.lines if not line.may_be_comment] for block in blocks_of(source, layout))
     return list(filter(None, blocks))
 
 

@@ -1,5 +1,6 @@
 """Whether a column's cells look like tags."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ...text.tag_schemes import OUTSIDE_NAMES, TYPED_TAG, is_span_tag, outside_tag
@@ -28,5 +29,6 @@ def looks_like_tags(column: Sequence[str]) -> bool:
 
 
 def has_entity_tags(column: Sequence[str]) -> bool:
-    tags = [cell for cell in column if cell not in OUTSIDE_NAMES]
-    return any("-" in tag for tag in tags) and sum(map(is_span_tag, tags)) >= MIN_REGULAR_SHARE * len(tags)
+    counts = Counter(cell for cell in column if cell not in OUTSIDE_NAMES)
+    span_tag_count = sum(count for tag, count in counts.items() if is_span_tag(tag))
+    return any("-" in tag for tag in counts) and span_tag_count >= MIN_REGULAR_SHARE * counts.total()
