@@ -47,7 +47,9 @@ def closeness(found: list[Tensor], expected: list[Tensor]) -> tuple[bool, str]:
 
 
 def check_gradients(name: str, device: torch.device, in_replicas: bool = False, **changes: Any) -> tuple[bool, str]:
-    here, there, batch = sample_model(name, **changes), sample_model(name, **changes).to(device), sample_batch(name)
+    here = sample_model(name, **changes)
+    there = sample_model(name, **changes).to(device)
+    batch = sample_batch(name)
     here(**batch).loss.backward()
     shares = LossShares()
     loss = (torch.nn.DataParallel(there) if in_replicas else there)(**moved(batch, device), loss_shares=shares).loss
@@ -58,7 +60,8 @@ def check_gradients(name: str, device: torch.device, in_replicas: bool = False, 
 
 @torch.no_grad()
 def check_vectors(device: torch.device, dtype: torch.dtype) -> tuple[bool, str]:
-    tokenizer, model = ElmoTokenizer.from_pretrained(_BUNDLED), ElmoModel.from_pretrained(_BUNDLED)
+    tokenizer = ElmoTokenizer.from_pretrained(_BUNDLED)
+    model = ElmoModel.from_pretrained(_BUNDLED)
     batch = tokenizer(SENTENCES, is_split_into_words=True, padding=True, return_tensors="pt")
     expected = model(**batch).last_hidden_state
     found = copy.deepcopy(model).to(device, dtype)(**moved(batch, device)).last_hidden_state
@@ -71,7 +74,8 @@ def check_vectors(device: torch.device, dtype: torch.dtype) -> tuple[bool, str]:
 def check_training(name: str, device: torch.device, dtype: torch.dtype) -> tuple[bool, str]:
     # Coreference keeps every span here. Its loss would rise as the gold ones joined those that it keeps.
     model = sample_model(name, max_span_width=1, spans_per_word=1.0).to(device)
-    batch, losses = moved(sample_batch(name), device), []
+    batch = moved(sample_batch(name), device)
+    losses = []
     optimizer = torch.optim.Adam(model.parameters(), 1e-2)
     for _ in range(_TRAINING_STEPS):
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
@@ -105,7 +109,8 @@ def words_a_second(run: Callable[[], Tensor], training: bool) -> float:
         total.item()  # which waits for all that was launched
 
     once()
-    began, count = time.perf_counter(), 0
+    began = time.perf_counter()
+    count = 0
     while (seconds := time.perf_counter() - began) < _SECONDS_TO_TIME:
         once()
         count += 1
@@ -115,8 +120,10 @@ def words_a_second(run: Callable[[], Tensor], training: bool) -> float:
 def print_speed(size: str, device: torch.device) -> None:
     """The LSTMs alone. `nn.LSTM` cannot clip, so it is the pace to aim at, and no substitute."""
     config = ElmoConfig.from_preset(size)
-    width, lengths = config.projection_size, torch.full((_ROWS,), _WORDS)
-    words, index = torch.randn(_ROWS * _WORDS, width, device=device), torch.arange(_ROWS * _WORDS, device=device)
+    width = config.projection_size
+    lengths = torch.full((_ROWS,), _WORDS)
+    words = torch.randn(_ROWS * _WORDS, width, device=device)
+    index = torch.arange(_ROWS * _WORDS, device=device)
     stacks = [torch.nn.LSTM(width, config.cell_size, 2, proj_size=width).to(device) for _ in range(2)]
     clipped = Encoder(config).to(device)
     unclipped = Encoder(ElmoConfig.from_preset(size, cell_clip=None, projection_clip=None)).to(device)
@@ -148,7 +155,8 @@ def main() -> int:
         try:
             has_passed, figure = check()
         except Exception as error:  # the other checks are still worth having
-            has_passed, figure = False, repr(error)
+            has_passed = False
+            figure = repr(error)
         failures += not has_passed
         print(f"{'ok' if has_passed else 'FAILED':6} {name}: {figure}", flush=True)
     print("\n| LSTMs, float32 | nn.LSTM, words a second | Ours | Ours without clips |\n|---|---|---|---|")

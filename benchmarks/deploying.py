@@ -63,7 +63,8 @@ def measure(side: Side, args: Any, corpus: Path, results: Path) -> list[float]:
     began = time.perf_counter()
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
-        megabytes, start_seconds = float(process.stdout.readline()), time.perf_counter() - began
+        megabytes = float(process.stdout.readline())
+        start_seconds = time.perf_counter() - began
         return [start_seconds, megabytes, *json.loads(process.stdout.readline())]
 
 

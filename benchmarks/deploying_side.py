@@ -49,11 +49,13 @@ def with_bert(path: str, **_: Any) -> Job:
     import torch
     from transformers import AutoModelForTokenClassification, AutoTokenizer
 
-    tokenizer, model = AutoTokenizer.from_pretrained(path), AutoModelForTokenClassification.from_pretrained(path)
+    tokenizer = AutoTokenizer.from_pretrained(path)
+    model = AutoModelForTokenClassification.from_pretrained(path)
 
     @torch.inference_mode()
     def tag(sentences: list[Sentence]) -> list[Any]:
-        ordered, tags = sorted(sentences, key=len), []
+        ordered = sorted(sentences, key=len)
+        tags = []
         for start in range(0, len(ordered), _BERT_BATCH):
             batch = ordered[start : start + _BERT_BATCH]
             inputs = tokenizer(batch, is_split_into_words=isinstance(batch[0], list), padding=True, return_tensors="pt")
@@ -78,7 +80,9 @@ def main() -> None:
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
     print(int(peak.split()[1]) / 1024, flush=True)
 
-    corpus, speeds, results = json.loads(Path(plan["corpus"]).read_text())[:: plan["every"]], [], []
+    corpus = json.loads(Path(plan["corpus"]).read_text())[:: plan["every"]]
+    speeds = []
+    results = []
     for as_given in (" ".join, list):
         for lists, size in ((corpus[:: plan["every_single"]], 1), (corpus, len(corpus))):
             job, sentences = SIDES[plan["kind"]](**plan), list(map(as_given, lists))  # a job that knows no word yet

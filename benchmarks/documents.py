@@ -34,7 +34,9 @@ def joined(sentences: list[TaggedSentence]) -> Document:
     """As people type: no space before punctuation. Only a sentence without a stop, as a headline, ends its line."""
     document = Document("", [], set())
     for words, tags in sentences:
-        text, offsets, is_quoting = document.text, [], False
+        text = document.text
+        offsets = []
+        is_quoting = False
         for before, word in zip(["(", *words], words, strict=False):
             is_attached = before in "([$" or _ATTACHED.fullmatch(word) or (is_quoting and '"' in (before, word))
             text += word if is_attached else f" {word}"
@@ -55,7 +57,8 @@ def f1_of_documents(tagger: Predictor, documents: list[Document]) -> float:
 
 def redaction(tagger: Predictor, documents: list[Document], threshold: float) -> str:
     """The share of people's mentions of which no letter is left, and the share of the other words that change."""
-    redactor, counts = Redactor(tagger, ["PER"], threshold=threshold), Counter[str]()
+    redactor = Redactor(tagger, ["PER"], threshold=threshold)
+    counts = Counter[str]()
     for document, ((mentions,), _) in zip(
         documents, redactor.find([Field(each.text)] for each in documents), strict=True
     ):
@@ -73,7 +76,8 @@ def scaling(name: str, text: str) -> None:
     """Each size is run twice, since tracing the memory takes time."""
     for words in (100_000, 1_000_000):
         long = (text * (1 + words // len(text.split())))[: round(words * len(text) / len(text.split()))]
-        tagger, began = Predictor.from_pretrained(name, precision="int8"), time.perf_counter()
+        tagger = Predictor.from_pretrained(name, precision="int8")
+        began = time.perf_counter()
         tagger(long)
         seconds = time.perf_counter() - began
         tracemalloc.start()

@@ -59,7 +59,8 @@ def conll_tags(doc: Any) -> list[str]:
     """OntoNotes counts a leading "the" and a closing "'s" as parts of a name, and CoNLL doesn't."""
     tags = ["O"] * len(doc)
     for span in doc.ents:
-        start, end = span.start + (span[0].text == "the"), span.end - (span[-1].text == "'s")
+        start = span.start + (span[0].text == "the")
+        end = span.end - (span[-1].text == "'s")
         if (kind := _CONLL_TYPES.get(span.label_)) and start < end:
             tags[start:end] = [f"B-{kind}"] + [f"I-{kind}"] * (end - start - 1)
     return tags
@@ -77,7 +78,8 @@ def f1(found: Sentences, right: Sentences) -> str:
 
 def names_found(tag: Tagger, line: str) -> str:
     """The share of the first names that are tagged as people, each in the place of NAME."""
-    names, place = Path(__file__).with_name("first_names.txt").read_text().split(), line.split().index("NAME")
+    names = Path(__file__).with_name("first_names.txt").read_text().split()
+    place = line.split().index("NAME")
     found = tag([line.replace("NAME", name).split() for name in names])
     return f"{sum(tags[place].endswith('PER') for tags in found) / len(names):.0%}"
 

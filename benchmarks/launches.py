@@ -21,7 +21,10 @@ from modeling_elmo.model.elmo_encoder import Encoder
 
 Run = Callable[[list[int]], Tensor]  # from the sentences' lengths, longest first, to an output
 
-_SIZE, _CELLS, _LAYERS, _ROWS = 8, 16, 2, 4
+_SIZE = 8
+_CELLS = 16
+_LAYERS = 2
+_ROWS = 4
 _SHORT, _LONG = 10, 30  # what is done once for a batch drops out of the difference
 
 

@@ -27,11 +27,13 @@ def describe_machine(device: str = "cpu") -> str:
 def multiply_rate(device: str) -> float:
     """GFLOP/s in float32 over two seconds, by the faster of torch's libraries."""
     size = 2048 if device == "cpu" else 8192
-    inputs, weight = torch.randn(size // 4, size, device=device), torch.randn(size, size, device=device)
+    inputs = torch.randn(size // 4, size, device=device)
+    weight = torch.randn(size, size, device=device)
 
     def rate(product: Callable[[], torch.Tensor]) -> float:
         product()[0, 0].item()
-        began, count = time.perf_counter(), 0
+        began = time.perf_counter()
+        count = 0
         while (seconds := time.perf_counter() - began) < 2:
             product()[0, 0].item()  # waits for a GPU
             count += 1

@@ -51,7 +51,8 @@ def peak_megabytes(*arguments: object) -> float:
 @torch.inference_mode()
 def error_of_long_line(folder: Path, words: list[str], stored: np.ndarray) -> float:
     """Against `ElmoModel` on pieces of the line, with the state handed on, in each direction."""
-    model, tokenizer = ElmoModel.from_pretrained(folder), ElmoTokenizer.from_pretrained(folder)
+    model = ElmoModel.from_pretrained(folder)
+    tokenizer = ElmoTokenizer.from_pretrained(folder)
     line = tokenizer(words, is_split_into_words=True, return_tensors="pt")["char_ids"]
     stored = np.pad(stored, ((1, 1), (0, 0)))  # where <S> and </S> were
     pieces = [slice(start, start + 1000) for start in range(0, line.shape[1], 1000)]
@@ -60,7 +61,8 @@ def error_of_long_line(folder: Path, words: list[str], stored: np.ndarray) -> fl
         state = None
         for piece in order:
             output = model(char_ids=line[:, piece], state=state, return_state=True)
-            state, error = output.state, np.abs(output.last_hidden_state[0].numpy() - stored[piece])
+            state = output.state
+            error = np.abs(output.last_hidden_state[0].numpy() - stored[piece])
             largest = max(largest, np.split(error[stored[piece].any(1)], 2, axis=1)[direction].max())
     return largest
 

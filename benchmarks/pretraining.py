@@ -36,11 +36,13 @@ def memory(lines: list[str], copies: int) -> float:
 
 def step_times(lines: list[str]) -> list[list[float]]:
     """For each vocabulary, the seconds of each step. They take turns, on the same batches."""
-    recipe, learners = Recipe(), []
+    recipe = Recipe()
+    learners = []
     seen = list(dict.fromkeys(word for line in lines for word in line.split()))
     for size in VOCABULARIES:
         words = [*seen, *(f"unseen {i}" for i in range(size))][: size - 3]
-        model, counts = ElmoForLanguageModeling(recipe.config(size)), 1e8 / torch.arange(1, size + 1)
+        model = ElmoForLanguageModeling(recipe.config(size))
+        counts = 1e8 / torch.arange(1, size + 1)
         learners.append(Learner(model, ElmoTokenizer(words), counts, recipe, Accelerator(cpu=True)))
     times: list[list[float]] = [[] for _ in learners]
     for step, batch in enumerate(islice(by_budget(map(str.split, lines), recipe.batch_words, len), STEPS)):
@@ -63,7 +65,9 @@ def main() -> None:
     what = "A step, with {:,} and {:,} words in the vocabulary".format(*VOCABULARIES)
     print(f"| {what} | {median(small):.3f} s | {median(large):.3f} s | {ratio:.2f}× |", flush=True)
 
-    once, tenfold, words = memory(lines, 1), memory(lines, 10), sum(len(line.split()) for line in lines)
+    once = memory(lines, 1)
+    tenfold = memory(lines, 10)
+    words = sum(len(line.split()) for line in lines)
     what = f"Peak memory, on {words:,} words and on ten times as many"
     print(f"| {what} | {once:,.0f} MB | {tenfold:,.0f} MB | {tenfold / once:.2f}× |")
 

@@ -59,12 +59,14 @@ def _train(
 
 
 def _elmo_job(order: Order) -> Job:
-    path, device = order["model"], order["device"]
+    path = order["model"]
+    device = order["device"]
     if order["task"] == "tag":
         return with_package(path, is_tagger=True)
     if order["task"] == "embed":
         return partial(Embedder.from_pretrained(path, device=device, precision=order["precision"]).embed, layers="all")
-    tokenizer, model = ElmoTokenizer.from_pretrained(path), AutoModel.from_pretrained(path).to(device)
+    tokenizer = ElmoTokenizer.from_pretrained(path)
+    model = AutoModel.from_pretrained(path).to(device)
 
     def forward(batch: Sentences) -> tuple[Tensor, ...]:
         inputs = tokenizer(batch, is_split_into_words=True, padding=True, return_tensors="pt")
@@ -78,7 +80,8 @@ def _elmo_job(order: Order) -> Job:
 @cache
 def _load_allennlp(peer_dir: str, model: str, device: str) -> tuple[Any, Any]:
     sys.path.append(peer_dir)
-    peer, folder = importlib.import_module("allennlp_peer"), Path(model, "allennlp")
+    peer = importlib.import_module("allennlp_peer")
+    folder = Path(model, "allennlp")
     return peer, peer.load_bilm(str(folder / "options.json"), str(folder / "weights.hdf5"), True).to(device)
 
 
@@ -125,7 +128,8 @@ def carry_out(order: Order) -> float:
         return 0
     if order["task"] == "pretrain":
         return _pretraining_speed(order)
-    job, sentences = _JOBS[order["kind"]](order), order["sentences"]
+    job = _JOBS[order["kind"]](order)
+    sentences = order["sentences"]
     if order["singly"]:
         seconds, results = _timed(lambda some: [job([words])[0] for words in some], sentences)
     else:

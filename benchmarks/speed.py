@@ -65,7 +65,8 @@ class Side:
     """A process that runs sides.py."""
 
     def __init__(self, kind: str, stack: ExitStack, log: Path, **environment: str) -> None:
-        self.kind, self.log = kind, log
+        self.kind = kind
+        self.log = log
         self.process = stack.enter_context(
             subprocess.Popen(
                 [sys.executable, Path(__file__).with_name("sides.py")],
@@ -162,13 +163,12 @@ def difference(work: Work, names: list[str], folder: Path) -> str:
 
 def operations_a_word(config: ElmoConfig, sentences: Sentences) -> float:
     """The floating-point operations of the matrix multiplications that remain once every repeated word is shared."""
-    distinct, tokens = len({word for sentence in sentences for word in sentence}), sum(map(len, sentences))
-    gates, filters, size, layers = (
-        4 * config.cell_size,
-        config.num_filters,
-        config.projection_size,
-        config.num_hidden_layers,
-    )
+    distinct = len({word for sentence in sentences for word in sentence})
+    tokens = sum(map(len, sentences))
+    gates = 4 * config.cell_size
+    filters = config.num_filters
+    size = config.projection_size
+    layers = config.num_hidden_layers
     per_word = config.num_highway_layers * 2 * filters**2 + filters * size + 2 * size * gates
     per_token = 2 * ((2 * layers - 1) * size * gates + layers * config.cell_size * size)
     return 2 * (distinct * per_word / tokens + per_token)
@@ -224,17 +224,16 @@ def main() -> None:
         for work in works:
             sentences = everything[:: work.every * (_QUICK_SHARE if args.quick else 1)]
             speeds = race(work, sides, sentences, folder, args)
-            speed, ratios = (
-                median(speeds["ours"]),
-                (ratio(speeds, n) for n in ("release", "torch", "allennlp")),
-            )
+            speed = median(speeds["ours"])
+            ratios = (ratio(speeds, n) for n in ("release", "torch", "allennlp"))
             cells = [work.title, f"{speed:,.0f}", *ratios, difference(work, list(speeds), folder)]
             print(f"| {' | '.join(cells)} |", flush=True)
             if work.other_model:
                 notes.append(f"- {work.title}: {ratio(speeds, 'other model')} against {work.other_model}.")
             if work.task == "embed" and not work.singly and work.precision == "float32":
                 each = operations_a_word(ElmoConfig.from_pretrained(folder / work.model), sentences)
-                reached, rate = each * speed / 1e9, multiply_rate(args.device)
+                reached = each * speed / 1e9
+                rate = multiply_rate(args.device)
                 notes.append(
                     f"- {work.title}: a word needs {each / 1e6:.1f} MFLOP, which makes {reached:.0f} GFLOP/s: "
                     f"{reached / rate:.0%} of the {rate:.0f} at which torch multiplies large matrices."

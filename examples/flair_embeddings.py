@@ -28,8 +28,10 @@ class ElmoOnnxEmbeddings(TokenEmbeddings):
 
     def __init__(self, folder: str, layers: Any = "all") -> None:
         super().__init__()
-        self.folder, self.layers = str(Path(folder).absolute()), layers
-        self.name, self.static_embeddings = f"elmo-{Path(folder).name}-{layers}", True
+        self.folder = str(Path(folder).absolute())
+        self.layers = layers
+        self.name = f"elmo-{Path(folder).name}-{layers}"
+        self.static_embeddings = True
         self._elmo = runpy.run_path(str(Path(folder, "elmo_onnx.py")))["load"](folder)
         self._length = self._elmo.embed([[]], layers, pooling="mean")[0].size
         self.eval()

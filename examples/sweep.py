@@ -44,7 +44,8 @@ SWEEPS: dict[str, dict[str, Settings]] = {
 
 class Runner:
     def __init__(self, args: argparse.Namespace, flags: list[str]) -> None:
-        self.script, self.folder = Path(__file__).with_name(f"run_{args.task}.py"), Path(args.output_dir)
+        self.script = Path(__file__).with_name(f"run_{args.task}.py")
+        self.folder = Path(args.output_dir)
         self.given = {"model_name_or_path": "mini-v3"} | tasks.given_settings(flags)
         self.flags = [*flags, "--model_name_or_path", self.given["model_name_or_path"], "--overwrite"]
         self.flags += ["--eval_steps", 0.999 / args.evaluations, "--save_strategy", "no"]  # it scores the last update
@@ -73,14 +74,16 @@ class Runner:
 
     def tune_bilm(self) -> None:
         """One epoch as a language model on the task's training text, as in the paper."""
-        text, tuned = self.folder / "train-text", self.folder / "tuned-bilm"
+        text = self.folder / "train-text"
+        tuned = self.folder / "tuned-bilm"
         flags = ["--do_train", "--max_steps", 1, "--eval_strategy", "no", "--do_eval", "false", "--output_dir", text]
         self.once(text, self.script, *self.flags, *flags, "--save_train_text", text / "text.txt")
         flags = ["--train", text / "text.txt", "--pretokenized", "--output-dir", tuned, "--resume"]
         self.once(tuned, "-m", "modeling_elmo", "pretrain", "--from", self.given["model_name_or_path"], *flags)
 
     def once(self, folder: Path, *command: object) -> None:
-        stamp, log = folder / "finished.json", folder / "log.txt"
+        stamp = folder / "finished.json"
+        log = folder / "log.txt"
         if stamp.exists():
             earlier = json.loads(stamp.read_text())
             if changed := [name for name in earlier | self.given if earlier.get(name) != self.given.get(name)]:
@@ -103,7 +106,8 @@ def summarise(runs: dict[str, list[Settings]]) -> list[Settings]:
     for name, seeds in runs.items():
         scores = [run["score"] for run in seeds]
         if name.endswith("baseline"):
-            base, bests = fmean(scores), [max(score for _, score in run["history"]) for run in seeds]
+            base = fmean(scores)
+            bests = [max(score for _, score in run["history"]) for run in seeds]
         reached = [
             next((step for step, score in run["history"] if score >= best), None)
             for run, best in zip(seeds, bests, strict=True)
@@ -132,7 +136,8 @@ def print_rows(rows: list[Settings]) -> None:
 
 
 def draw(figure: Any, rows: list[Settings], args: argparse.Namespace) -> None:
-    axes, by_share = figure.subplots(), args.sweep == "data"
+    axes = figure.subplots()
+    by_share = args.sweep == "data"
     for side, some in enumerate([rows[::2], rows[1::2]] if by_share else [rows]):
         names = [row["name"].split()[0] if by_share else row["name"] for row in some]
         means, deviations = ([100 * (row[key] or 0) for row in some] for key in ("mean", "deviation"))

@@ -14,7 +14,9 @@ from .errors import ElmoError
 
 def launched_processes() -> int:
     """How many the launcher has started, whether or not they have joined each other."""
-    return int(os.environ.get("WORLD_SIZE", "1")) if "LOCAL_RANK" in os.environ else 1
+    if "LOCAL_RANK" in os.environ:
+        return int(os.environ.get("WORLD_SIZE", "1"))
+    return 1
 
 
 @contextmanager
@@ -35,8 +37,11 @@ def main_process_only() -> Iterator[bool]:
 
 def from_every_process(*values: float) -> torch.Tensor:
     """(processes, values), on the CPU."""
-    mine, state = torch.tensor([values], dtype=torch.float32), PartialState()
-    return mine if state.num_processes == 1 else gather(mine.to(state.device)).cpu()
+    mine = torch.tensor([values], dtype=torch.float32)
+    state = PartialState()
+    if state.num_processes == 1:
+        return mine
+    return gather(mine.to(state.device)).cpu()
 
 
 def leave_process_group() -> None:

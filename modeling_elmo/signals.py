@@ -37,7 +37,8 @@ def stopping_on_signals() -> Iterator[None]:
     has_usual_interrupt = signal.getsignal(signal.SIGINT) is signal.default_int_handler
     numbers = [signal.SIGTERM, signal.SIGINT] if has_usual_interrupt else [signal.SIGTERM]
     handlers = {number: signal.signal(number, receive) for number in numbers}
-    usual_report, sys.unraisablehook = sys.unraisablehook, report_dropped
+    usual_report = sys.unraisablehook
+    sys.unraisablehook = report_dropped
     try:
         yield
         stop_if_signalled()
@@ -60,7 +61,8 @@ class DeferredSignals:
     """
 
     def __init__(self) -> None:
-        self.received, self._may_abandon = 0, False
+        self.received = 0
+        self._may_abandon = False
         self._handlers: dict[signal.Signals, Any] = {}
 
     def __enter__(self) -> Self:

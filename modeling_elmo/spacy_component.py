@@ -46,7 +46,10 @@ class ElmoComponent(Pipe):
     def __init__(self, name: str, model: str | None, layers: Layers, precision: str) -> None:
         if layers == "all":
             raise ElmoError("A token has one vector, so layers cannot be 'all'.")
-        self.name, self._source, self._layers, self._precision = name, model, layers, precision
+        self.name = name
+        self._source = model
+        self._layers = layers
+        self._precision = precision
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self._source, self._layers, self._precision), {"_files": self._files}
@@ -102,7 +105,9 @@ class ElmoComponent(Pipe):
     def score(self, examples: Iterable[Any], **_: Any) -> dict[str, Any]:
         if self._finds_entities:
             return get_ner_prf(examples)
-        return Scorer.score_token_attr(examples, "tag") if self.labels else {}
+        if self.labels:
+            return Scorer.score_token_attr(examples, "tag")
+        return {}
 
     def _annotate(self, docs: list[Doc]) -> None:
         is_bilm = hasattr(self._model, "embed")

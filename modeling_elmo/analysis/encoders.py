@@ -23,7 +23,8 @@ from ..text.batching import by_budget, map_batches
 
 ProbedEncoder = Callable[[list[list[str]]], Iterator[np.ndarray]]  # each sentence's (layers, words, size), in order
 
-_READ_AHEAD_WORDS, _BATCH_POSITIONS = 4096, 2048
+_READ_AHEAD_WORDS = 4096
+_BATCH_POSITIONS = 2048
 
 
 def open_encoder(model: str | None, device: str | None = None) -> ProbedEncoder:
@@ -58,7 +59,8 @@ class SubwordEncoder:
     def __init__(self, name: str, device: torch.device) -> None:
         model = AutoModel.from_pretrained(name, dtype=torch.float32)
         self.splitter = SubwordSplitter(name, model.config)
-        self.model, self.device = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device), device
+        self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device)
+        self.device = device
 
     def __call__(self, sentences: list[list[str]]) -> Iterator[np.ndarray]:
         for group in by_budget(sentences, _READ_AHEAD_WORDS, len):

@@ -20,7 +20,8 @@ class _Best:
     """The distinct items that are most similar so far. Of equals, the earlier ones."""
 
     def __init__(self, count: int) -> None:
-        self.count, self.floor = count, -np.inf
+        self.count = count
+        self.floor = -np.inf
         self.items: dict[Hashable, dict[str, Any]] = {}
 
     def offer(self, key: Hashable, similarity: float, **fields: Any) -> None:
@@ -63,7 +64,9 @@ def find_neighbors(
         """(2, words, size): in context, and without."""
         return unit(np.stack([np.tensordot(weights, vectors, 1), vectors[0]]))
 
-    target, uses, words = two_views(query.vectors)[:, position, :, None], _Best(count), _Best(count)
+    target = two_views(query.vectors)[:, position, :, None]
+    uses = _Best(count)
+    words = _Best(count)
     for line, result in enumerate(embedder.stream(corpus, "all")):
         in_context, alone = (two_views(result.vectors) @ target)[:, :, 0].tolist()
         text = tuple(result.words)
@@ -85,8 +88,10 @@ def find_neighbors(
 
 def excerpt(use: dict[str, Any], room: int = 36) -> str:
     """The word in brackets, with at most this many characters on each side."""
-    words, position = use["words"], use["position"]
-    before, after = " ".join(words[:position]), " ".join(words[position + 1 :])
+    words = use["words"]
+    position = use["position"]
+    before = " ".join(words[:position])
+    after = " ".join(words[position + 1 :])
     before = before if len(before) <= room else "... " + before[4 - room :].partition(" ")[2]
     after = after if len(after) <= room else after[: room - 4].rpartition(" ")[0] + " ..."
     return f"{before} [{words[position]:.{room}}] {after}".strip()

@@ -11,7 +11,8 @@ from .neighbors import excerpt
 
 
 def draw_neighbors(figure: Figure, result: dict[str, Any]) -> None:
-    uses, words = result["in_context"], result["without_context"]
+    uses = result["in_context"]
+    words = result["without_context"]
     figure.set_size_inches(11, 1.6 + 0.32 * max(len(uses), len(words)))
     figure.suptitle(printable(excerpt(result, room=50)), fontweight="bold")
     panels = (
@@ -28,7 +29,8 @@ def draw_neighbors(figure: Figure, result: dict[str, Any]) -> None:
 
 
 def draw_probe(figure: Figure, result: dict[str, Any], title: str, measure: str, baseline: str) -> None:
-    scores, axes = [100 * score for score in result["layers"]], figure.subplots()
+    scores = [100 * score for score in result["layers"]]
+    axes = figure.subplots()
     axes.plot(scores, "o-", label="the layer alone")
     for layer, score in enumerate(scores):
         axes.annotate(f"{score:.1f}", (layer, score), xytext=(0, 7), textcoords="offset points", ha="center")

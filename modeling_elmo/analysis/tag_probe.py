@@ -51,7 +51,8 @@ def _by_layer(encode: ProbedEncoder, sentences: list[list[str]]) -> Iterator[np.
 
 def _most_frequent_tag(train: list[TaggedSentence], test: list[TaggedSentence]) -> float:
     """Each word gets its most frequent tag in training, and a new word the most frequent of all."""
-    counts, overall = defaultdict[str, Counter[str]](Counter), Counter[str]()
+    counts = defaultdict[str, Counter[str]](Counter)
+    overall = Counter[str]()
     for words, tags in train:
         overall.update(tags)
         for word, tag in zip(words, tags, strict=True):

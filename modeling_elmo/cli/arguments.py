@@ -125,7 +125,8 @@ def load_exported(args: Namespace, command: str) -> "OnnxEmbedder | OnnxPredicto
     from ..exporters.runtime import load
 
     model = load(args.model, splitter=getattr(args, "splitter", None))
-    kind, precision = model.settings["kind"], model.settings["precision"]
+    kind = model.settings["kind"]
+    precision = model.settings["precision"]
     if (kind == "embedder") != (command == "embed"):
         other = "embed" if kind == "embedder" else "predict"
         raise ElmoError(f"{args.model} is an exported {kind}, which is for `elmo {other}`.")

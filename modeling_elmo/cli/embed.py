@@ -42,7 +42,8 @@ def run(args: Namespace) -> None:
     from ..formats.embeddings import embedding_format, write_embeddings
     from ..inference.over_files import embed_records
 
-    kind, layers = embedding_format(args.output, args.pooling), layer_choice(args.layers)
+    kind = embedding_format(args.output, args.pooling)
+    layers = layer_choice(args.layers)
     files = open_texts(args.input, args)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
     output = nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs)

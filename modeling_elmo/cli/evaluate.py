@@ -34,7 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..inference.evaluation import errors_of, evaluate_file, task_of
 
-    predictor, inputs = load_predictor(args, "evaluate"), [args.file, *model_files(args.model)]
+    predictor = load_predictor(args, "evaluate")
+    inputs = [args.file, *model_files(args.model)]
     reading = layout_settings(args)
     if args.strip_prefix:
         reading["strip_prefix"] = args.strip_prefix

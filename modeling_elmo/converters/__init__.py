@@ -50,7 +50,9 @@ def convert(
     """
     if not overwrite:
         check_empty(output_dir)
-    path, name, names = Path(source), str(source).lower(), (*BUNDLED_NAMES, *PUBLISHED)
+    path = Path(source)
+    name = str(source).lower()
+    names = (*BUNDLED_NAMES, *PUBLISHED)
     is_checkpoint = recognise(path) is not None  # a TensorFlow checkpoint's prefix is one, and names no file
     is_named = name in names and not is_checkpoint
     if not (is_named or is_checkpoint or path.exists()):

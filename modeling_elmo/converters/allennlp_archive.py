@@ -34,7 +34,8 @@ def weights_of(source: Path) -> Path | None:
 
 
 def read(weights: Path, choices: Choices) -> Checkpoint:
-    arrays, described = read_state_dict(weights), weights.with_name("config.json")
+    arrays = read_state_dict(weights)
+    described = weights.with_name("config.json")
     prefixes = _prefixes(arrays, choices.prefix, weights)
     tensors = tensors_under(prefixes[0], arrays, weights)
     entries = list(_elmo_entries(read_json(described))) if described.is_file() else []
@@ -50,7 +51,8 @@ def read(weights: Path, choices: Choices) -> Checkpoint:
     layer_norm = any(entry.get("do_layer_norm") for entry in entries)
     if layer_norm:
         warnings.warn("These mixes normalised each batch as a whole; ScalarMix normalises each word.", stacklevel=1)
-    everything, layers = Tensors(arrays, weights), settings["num_hidden_layers"] + 1
+    everything = Tensors(arrays, weights)
+    layers = settings["num_hidden_layers"] + 1
     settings["learned_mixes"] = {
         name: {
             "weights": _mix_weights(everything, name, layers),
@@ -138,7 +140,8 @@ def _options(folder: Path, entries: list[dict[str, Any]], given: Path | None) ->
 def _read_options(path: Path) -> dict[str, Any]:
     options = read_json(path)
     try:
-        lstm, cnn = options["lstm"], options["char_cnn"]
+        lstm = options["lstm"]
+        cnn = options["char_cnn"]
         return {
             "cell_clip": lstm.get("cell_clip") or None,
             "projection_clip": lstm.get("proj_clip") or None,

@@ -78,7 +78,9 @@ def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices,
     def by_word(source: Tensors, name: str, *shape: int) -> Tensor:
         return source.take(name, len(words), *shape, sized_by=vocab)[rows]
 
-    bilm, softmax, embedding = dict(_lstms(tensors, config)), {}, None
+    bilm = dict(_lstms(tensors, config))
+    softmax = {}
+    embedding = None
     if config.char_filters:
         bilm |= _character_encoder(tensors, config)
     else:
@@ -93,7 +95,8 @@ def of_arrays(arrays: Mapping[str, np.ndarray], weights: Path, choices: Choices,
 
 
 def _character_encoder(tensors: Tensors, config: ElmoConfig) -> Iterator[tuple[str, Tensor]]:
-    size, features = config.char_embedding_size, config.num_filters
+    size = config.char_embedding_size
+    features = config.num_filters
     characters = tensors.take_bytes("char_embed", size, config.num_characters - 1)
     yield "token_encoder.cnn.embedding", torch.cat([torch.zeros(1, size), characters])  # id 0 is padding
     biases = []
@@ -107,7 +110,8 @@ def _character_encoder(tensors: Tensors, config: ElmoConfig) -> Iterator[tuple[s
 
     # TensorFlow multiplies from the right. Its "carry" gate weights the transformed branch, as ours does.
     for i in range(config.num_highway_layers):
-        name, parts = f"token_encoder.highways.{i}.transform_and_gate", ("transform", "carry")
+        name = f"token_encoder.highways.{i}.transform_and_gate"
+        parts = ("transform", "carry")
         yield f"{name}.weight", torch.cat([tensors.take(f"CNN_high_{i}/W_{p}", features, features).T for p in parts])
         yield f"{name}.bias", torch.cat([tensors.take(f"CNN_high_{i}/b_{p}", features) for p in parts])
     if config.use_token_projection:
@@ -116,10 +120,12 @@ def _character_encoder(tensors: Tensors, config: ElmoConfig) -> Iterator[tuple[s
 
 
 def _lstms(tensors: Tensors, config: ElmoConfig) -> Iterator[tuple[str, Tensor]]:
-    cells, size = config.cell_size, config.projection_size
+    cells = config.cell_size
+    size = config.projection_size
     for direction, stack in enumerate(("forward_layers", "backward_layers")):
         for layer in range(config.num_hidden_layers):
-            ours, theirs = f"encoder.{stack}.{layer}", LSTM.format(direction, layer)
+            ours = f"encoder.{stack}.{layer}"
+            theirs = LSTM.format(direction, layer)
             if config.num_hidden_layers == 1 and f"{theirs}/B" not in tensors:
                 theirs = f"RNN_{direction}/RNN/LSTMCell"
             kernel = reorder_gates(tensors.take(f"{theirs}/W_0", 2 * size, 4 * cells).T)
@@ -143,7 +149,8 @@ def _config(options: Any, path: Path, tensors: Tensors, vocab_size: int) -> Elmo
     try:
         if not options.get("bidirectional", True) or "RNN/RNN/MultiRNNCell/Cell0/LSTMCell/B" in tensors:
             raise ValueError("it describes a one-direction language model, and ELMo needs both directions.")
-        lstm, cnn = options["lstm"], options.get("char_cnn")
+        lstm = options["lstm"]
+        cnn = options.get("char_cnn")
         settings: dict[str, Any] = {
             "cell_size": lstm["dim"],
             "projection_size": lstm["projection_dim"],

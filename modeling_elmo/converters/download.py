@@ -67,7 +67,8 @@ def _fetch(label: str, origin: str, urls: list[str]) -> Path:
 def _download(url: str, target: Path) -> None:
     partial = target.with_name(target.name + ".partial")
     partial.touch()
-    failures, furthest = 0, partial.stat().st_size
+    failures = 0
+    furthest = partial.stat().st_size
     while True:
         try:
             _continue(url, partial)
@@ -79,7 +80,8 @@ def _download(url: str, target: Path) -> None:
             requests.exceptions.ChunkedEncodingError,
         ) as error:
             reached = partial.stat().st_size
-            failures, furthest = 0 if reached > furthest else failures + 1, max(reached, furthest)
+            failures = 0 if reached > furthest else failures + 1
+            furthest = max(reached, furthest)
             if failures > len(_PAUSES):
                 raise ElmoError(
                     f"Cannot download {url}: {error}. Run the command again to go on from byte {reached:,}, "
@@ -113,7 +115,8 @@ def _continue(url: str, partial: Path) -> None:
         if response.status_code == 206 and span:
             total = int(span[2])
         else:
-            have, total = 0, int(response.headers.get("Content-Length", 0))
+            have = 0
+            total = int(response.headers.get("Content-Length", 0))
             partial.write_bytes(b"")
             version.write_text(response.headers.get("ETag") or response.headers.get("Last-Modified", ""))
 

@@ -19,7 +19,8 @@ KIND = "ELMoForManyLangs model"
 
 _PICKLES = ("token_embedder.pkl", "encoder.pkl")
 _LAYERS = "convolutions.{}", "highways._layers.{}"
-_WORDS, _CHARACTERS = "word_emb_layer.embedding.weight", "char_emb_layer.embedding.weight"
+_WORDS = "word_emb_layer.embedding.weight"
+_CHARACTERS = "char_emb_layer.embedding.weight"
 _OWN_CONFIGS = ("cnn_0_100_512_4096_sample.json", "cnn_50_100_512_4096_sample.json")  # both have the usual settings
 # In the order of our ids. That code opens a word with <eow>, and closes it with <bow>.
 _CHARACTER_MARKERS = ("<bos>", "<eos>", "<eow>", "<bow>", "<pad>", "<oov>")
@@ -28,7 +29,9 @@ _WORD_MARKERS = {BOS: "<bos>", EOS: "<eos>", UNK: "<oov>"}
 
 def folder_of(source: Path) -> Path | None:
     if source.is_dir():
-        return source if any((source / name).is_file() for name in _PICKLES) else None
+        if any((source / name).is_file() for name in _PICKLES):
+            return source
+        return None
     return source.parent if source.name in _PICKLES else None
 
 
@@ -41,7 +44,9 @@ def read(folder: Path, choices: Choices) -> Checkpoint:
 
     settings: dict[str, Any] = {"char_filters": [], **torch_layers.lstm_sizes(encoder)}
     settings |= _options(folder, choices.options)
-    bilm, words, alphabet = {}, list[str](), None
+    bilm = {}
+    words = list[str]()
+    alphabet = None
     if _WORDS in embedder:
         words, table = _words(embedder, folder / "word.dic")
         bilm["token_encoder.word_embedding.weight"] = table
@@ -99,7 +104,8 @@ def _options(folder: Path, given: Path | None) -> dict[str, Any]:
         return _read_options(given)
     arguments = read_json(folder / "config.json") if (folder / "config.json").is_file() else None
     written = str(arguments.get("config_path", "")) if isinstance(arguments, dict) else ""
-    name, inside = PureWindowsPath(written).name, files_in(folder, "*.json", "*/*.json")
+    name = PureWindowsPath(written).name
+    inside = files_in(folder, "*.json", "*/*.json")
     for path in (*(file for file in inside if file.name == name), folder / written):
         if path.suffix == ".json" and path.is_file():
             return _read_options(path)
@@ -118,7 +124,8 @@ def _options(folder: Path, given: Path | None) -> dict[str, Any]:
 def _read_options(path: Path) -> dict[str, Any]:
     options = read_json(path)
     try:
-        encoder, embedder = options["encoder"], options["token_embedder"]
+        encoder = options["encoder"]
+        embedder = options["token_embedder"]
         return {
             "cell_clip": encoder.get("cell_clip") or None,
             "projection_clip": encoder.get("proj_clip") or None,

@@ -68,6 +68,8 @@ def load(file: BinaryIO) -> Any:
     def built(value: Any) -> Any:
         if isinstance(value, _View):
             return storages[value.storage].as_strided(value.shape, value.strides, value.offset)
-        return {name: built(inner) for name, inner in value.items()} if isinstance(value, Mapping) else value
+        if isinstance(value, Mapping):
+            return {name: built(inner) for name, inner in value.items()}
+        return value
 
     return built(state)

@@ -11,7 +11,8 @@ from .tensors import Tensors
 
 CHARACTERS = "model.token_encoder.cnn.embedding"
 
-_FILTERS, _LSTM = "model.token_encoder.cnn.filters.{}", "model.encoder.forward_layers.{}"
+_FILTERS = "model.token_encoder.cnn.filters.{}"
+_LSTM = "model.encoder.forward_layers.{}"
 
 
 def sizes(tensors: Tensors) -> dict[str, Any]:

@@ -29,7 +29,9 @@ def recognise(source: Path) -> Found | None:
         if path.name == tf_hub.INDEX:
             return Found(tf_hub.KIND, tf_hub.read, path)
         return Found(tf_checkpoint.KIND, tf_checkpoint.read, path)
-    return Found(bilm_tf.KIND, bilm_tf.read, source) if has_dump or source.is_file() else None
+    if has_dump or source.is_file():
+        return Found(bilm_tf.KIND, bilm_tf.read, source)
+    return None
 
 
 def read_checkpoint(source: Path, choices: Choices, scratch: Path | None = None) -> Checkpoint:

@@ -16,7 +16,8 @@ import numpy as np
 from ..errors import ElmoError
 from ..files.reading import diagnose
 
-_FOOTER_BYTES, _MAGIC = 48, (0xDB4775248B80FB57).to_bytes(8, "little")
+_FOOTER_BYTES = 48
+_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _FLOATS = {1: "<f4", 2: "<f8", 19: "<f2"}
 _DTYPE, _SHAPE, _SHARD, _OFFSET, _SIZE, _CHECKSUM, _SLICES = range(1, 8)  # the fields of BundleEntryProto
 _CHECKSUM_MASK = 0xA282EAD8  # LevelDB's
@@ -71,13 +72,15 @@ def _table(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def _block(data: bytes, place: BytesIO) -> Iterator[tuple[bytes, bytes]]:
     """Each key repeats some of the one before. At the end come offsets for searching, and their count."""
-    start, size = _varint(place), _varint(place)
+    start = _varint(place)
+    size = _varint(place)
     if data[start + size]:
         raise ValueError("a compressed block")
     if not data.startswith(masked_checksum(data[start : start + size + 1]), start + size + 1):
         raise ValueError("a damaged block")
     end = size - 4 * (1 + int.from_bytes(data[start + size - 4 : start + size], "little"))
-    block, key = BytesIO(data[start : start + size]), b""
+    block = BytesIO(data[start : start + size])
+    key = b""
     while block.tell() < end:
         repeated, new, value_size = (_varint(block) for _ in range(3))
         key = key[:repeated] + block.read(new)
@@ -86,7 +89,8 @@ def _block(data: bytes, place: BytesIO) -> Iterator[tuple[bytes, bytes]]:
 
 def _fields(message: bytes) -> dict[int, list[Any]]:
     """A protocol buffer's values, by field number."""
-    stream, fields = BytesIO(message), defaultdict[int, list[Any]](list)
+    stream = BytesIO(message)
+    fields = defaultdict[int, list[Any]](list)
     while stream.tell() < len(message):
         number, kind = divmod(_varint(stream), 8)
         if kind == 0:

@@ -30,7 +30,9 @@ class Tensors:
     """
 
     def __init__(self, arrays: Mapping[str, np.ndarray], path: Path, options: Path | None = None) -> None:
-        self.unread, self.path, self.options = dict(arrays), path, options
+        self.unread = dict(arrays)
+        self.path = path
+        self.options = options
 
     def __contains__(self, name: str) -> bool:
         return name in self.unread

@@ -19,7 +19,8 @@ from .torch_layers import USUAL
 KIND = "TF-Hub module"
 INDEX = "variables.index"
 
-_BILM, _MIX = "bilm/", "aggregation/"
+_BILM = "bilm/"
+_MIX = "aggregation/"
 
 
 def read(index: Path, choices: Choices) -> Checkpoint:

@@ -41,10 +41,12 @@ def config_of(settings: dict[str, Any], source: Path) -> ElmoConfig:
 
 
 def lstms(tensors: Tensors, config: ElmoConfig) -> Named:
-    cells, size = config.cell_size, config.projection_size
+    cells = config.cell_size
+    size = config.projection_size
     for direction in ("forward", "backward"):
         for layer in range(config.num_hidden_layers):
-            ours, theirs = f"encoder.{direction}_layers.{layer}", f"{direction}_layer_{layer}"
+            ours = f"encoder.{direction}_layers.{layer}"
+            theirs = f"{direction}_layer_{layer}"
             yield f"{ours}.from_input.weight", tensors.take(f"{theirs}.input_linearity.weight", 4 * cells, size)
             yield f"{ours}.from_input.bias", tensors.take(f"{theirs}.state_linearity.bias", 4 * cells)
             yield f"{ours}.from_hidden.weight", tensors.take(f"{theirs}.state_linearity.weight", 4 * cells, size)
@@ -52,7 +54,8 @@ def lstms(tensors: Tensors, config: ElmoConfig) -> Named:
 
 
 def cnn(tensors: Tensors, config: ElmoConfig, convolution: str, highway: str) -> Named:
-    biases, features = [], config.num_filters
+    biases = []
+    features = config.num_filters
     for i, (width, count) in enumerate(config.char_filters):
         weight = tensors.take(f"{convolution.format(i)}.weight", count, config.char_embedding_size, width)
         yield f"token_encoder.cnn.filters.{i}", weight.transpose(1, 2)

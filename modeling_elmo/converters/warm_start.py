@@ -11,7 +11,8 @@ from ..model.modeling_elmo_bilm import ElmoModel
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..text.sentences import Sentence, check_sentences, words_of
 
-_ROUNDS, _ROWS = 4, 64
+_ROUNDS = 4
+_ROWS = 64
 
 
 @torch.no_grad()

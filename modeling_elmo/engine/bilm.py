@@ -14,8 +14,10 @@ _WORDS_AT_ONCE = 384  # whose highway inputs stay in the cache
 
 class TokenEncoder:
     def __init__(self, config: Any, weights: Weights, name: str, precision: str) -> None:
-        filters, words = config.num_filters, config.word_embedding_size
-        self._cnn, self._highways = None, []
+        filters = config.num_filters
+        words = config.word_embedding_size
+        self._cnn = None
+        self._highways = []
         if config.char_filters:
             shape = config.num_characters, config.char_embedding_size
             self._cnn = CharacterCnn(weights, f"{name}.cnn", shape, config.char_filters, config.char_activation)
@@ -41,7 +43,8 @@ class TokenEncoder:
         if self._cnn is not None:
             x = self._cnn(char_ids)
             for highway in self._highways:
-                both, size = highway(x), x.shape[1]
+                both = highway(x)
+                size = x.shape[1]
                 x += sigmoid(both[:, size:]) * (np.maximum(both[:, :size], 0) - x)
             features.append(x)
         joined = np.concatenate(features, axis=1, dtype=np.float32)
@@ -58,14 +61,13 @@ class EngineBilm:
     batch_words = 4096
 
     def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str, prefix: str = "") -> None:
-        self.config, self.tokenizer = config, tokenizer
+        self.config = config
+        self.tokenizer = tokenizer
         self._token_encoder = TokenEncoder(config, weights, f"{prefix}token_encoder", precision)
-        name, depth, cells, size = (
-            f"{prefix}encoder",
-            config.num_hidden_layers,
-            config.cell_size,
-            config.projection_size,
-        )
+        name = f"{prefix}encoder"
+        depth = config.num_hidden_layers
+        cells = config.cell_size
+        size = config.projection_size
         sizes = size, cells, size if config.use_lstm_projection else None
         clips = config.cell_clip, config.projection_clip
         self._layers = [BiLstm(weights, name, i, sizes, precision, clips) for i in range(depth)]
@@ -104,7 +106,8 @@ class EngineBilm:
                     output += below
             layers.append(packing.unpack(outputs))  # hⱼ = [forward; backward]
             final_state.append(last)
-            inputs, rows = outputs, [None, None]
+            inputs = outputs
+            rows = [None, None]
         return layers, final_state
 
     def read(

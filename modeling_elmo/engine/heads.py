@@ -39,21 +39,18 @@ class EmbeddingBlock:
     """
 
     def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
-        self._bilm, self._characters = (
-            EngineBilm(config, tokenizer, weights, precision, "elmo."),
-            tokenizer.character_encoder,
-        )
+        self._bilm = EngineBilm(config, tokenizer, weights, precision, "elmo.")
+        self._characters = tokenizer.character_encoder
         self._mix = ScalarMix(config, weights, "mix") if config.elmo_at in ("input", "both") else None
         self._output_mix = ScalarMix(config, weights, "output_mix") if config.elmo_at in ("output", "both") else None
         self._word_vectors = WordVectors(config, tokenizer, weights) if config.word_vector_size else None
         self._cnn = None
         if config.task_char_filters:
-            shape, filters = (
-                (config.num_characters, TASK_CHARACTER_SIZE),
-                [(TASK_FILTER_WIDTH, config.task_char_filters)],
-            )
+            shape = (config.num_characters, TASK_CHARACTER_SIZE)
+            filters = [(TASK_FILTER_WIDTH, config.task_char_filters)]
             self._cnn = CharacterCnn(weights, "char_cnn", shape, filters, "relu")
-        self._own_size, self._uses_bilm = config.word_vector_size + config.task_char_filters, config.elmo_at != "none"
+        self._own_size = config.word_vector_size + config.task_char_filters
+        self._uses_bilm = config.elmo_at != "none"
         self.word_size = self._own_size + (config.projection_size if self._uses_bilm else 0)
         self.input_size = self._own_size + (config.hidden_size if self._mix else 0)
         self.output_size = config.hidden_size if self._output_mix else 0
@@ -67,7 +64,8 @@ class EmbeddingBlock:
 
     def __call__(self, vectors: np.ndarray, index: np.ndarray, packing: Packing) -> tuple[np.ndarray, list[np.ndarray]]:
         """(N, input_size) for the task's RNN, and the second mix if there is one."""
-        at_input, layers = [vectors[:, : self._own_size].take(index, axis=0)], list[np.ndarray]()
+        at_input = [vectors[:, : self._own_size].take(index, axis=0)]
+        layers = list[np.ndarray]()
         if self._uses_bilm:
             layers, _ = self._bilm.layers(np.ascontiguousarray(vectors[:, self._own_size :]), index, packing)
         if self._mix:
@@ -77,7 +75,8 @@ class EmbeddingBlock:
 
 def windows(features: np.ndarray, lengths: np.ndarray, size: int) -> np.ndarray:
     """(N, size · D): each word's features, and then those of the words before it in its sentence, or zeros."""
-    joined, starts = np.empty((len(features), size, features.shape[1]), np.float32), lengths.cumsum() - lengths
+    joined = np.empty((len(features), size, features.shape[1]), np.float32)
+    starts = lengths.cumsum() - lengths
     joined[:, 0] = features
     for back in range(1, size):
         joined[1:, back] = joined[:-1, back - 1]
@@ -92,12 +91,15 @@ class EngineTagger:
     """
 
     def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
-        self.block, self._layers = EmbeddingBlock(config, tokenizer, weights, precision), []
-        size, tags = self.block.input_size, config.label_names
+        self.block = EmbeddingBlock(config, tokenizer, weights, precision)
+        self._layers = []
+        size = self.block.input_size
+        tags = config.label_names
         for depth in range(config.head_layers if config.tagger == "bilstm" else 0):
             self._layers.append(BiLstm(weights, "bilstm", depth, (size, config.head_size, None), precision))
             size = 2 * config.head_size
-        self._window, size = config.emission_window, size + self.block.output_size
+        self._window = config.emission_window
+        size = size + self.block.output_size
         self._classifier = Linear.named(weights, "classifier", self._window * size, len(tags))
         self.transitions = None
         if config.use_crf:
@@ -120,19 +122,21 @@ class EngineTagger:
 
 class EnginePooling:
     def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
-        self.block, self._config = EmbeddingBlock(config, tokenizer, weights, precision), config
+        self.block = EmbeddingBlock(config, tokenizer, weights, precision)
+        self._config = config
         self._size = 2 * (self.block.input_size + self.block.output_size)
         self._classifier = Linear.named(weights, "head.classifier", self._size, len(config.label_names))
 
     def __call__(self, vectors: np.ndarray, index: np.ndarray, lengths: np.ndarray, sizes: list[int]) -> np.ndarray:
         """(B, K) logits. `lengths` are the words of each text, and `sizes` those of each input."""
         at_input, at_output = self.block(vectors, index, Packing(lengths))
-        features, pooled = (
-            np.concatenate([at_input, *at_output], axis=1),
-            np.zeros((len(sizes), self._size), np.float32),
-        )
+        features = np.concatenate([at_input, *at_output], axis=1)
+        pooled = np.zeros((len(sizes), self._size), np.float32)
         for row, (start, stop) in zip(pooled, pairwise(accumulate(sizes, initial=0)), strict=True):
             if stop > start:
                 row[:] = np.concatenate([features[start:stop].mean(0), features[start:stop].max(0)])
-        logits, config = self._classifier(pooled), self._config
-        return logits * config.target_deviation + config.target_mean if config.problem_type == "regression" else logits
+        logits = self._classifier(pooled)
+        config = self._config
+        if config.problem_type == "regression":
+            return logits * config.target_deviation + config.target_mean
+        return logits

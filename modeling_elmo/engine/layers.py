@@ -19,7 +19,9 @@ def sigmoid(values: np.ndarray) -> np.ndarray:
 
 class Linear:
     def __init__(self, weight: np.ndarray, bias: np.ndarray | None = None, precision: str = "float32") -> None:
-        self.weight, self.bias, self._size = Panels.of(weight, in_int8=precision == "int8"), bias, len(weight)
+        self.weight = Panels.of(weight, in_int8=precision == "int8")
+        self.bias = bias
+        self._size = len(weight)
 
     @classmethod
     def named(cls, weights: Weights, name: str, inputs: int, outputs: int, precision: str = "float32") -> "Linear":
@@ -39,13 +41,15 @@ class CharacterCnn:
     def __init__(
         self, weights: Weights, name: str, shape: tuple[int, int], filters: Sequence[Sequence[int]], activation: str
     ) -> None:
-        self._embedding, size = weights.floats(f"{name}.embedding", *shape), shape[1]
+        self._embedding = weights.floats(f"{name}.embedding", *shape)
+        size = shape[1]
         kernels = [
             weights.stored(f"{name}.filters.{i}", count, width, size) for i, (width, count) in enumerate(filters)
         ]
         self._terms = Linear(np.concatenate([kernel.swapaxes(0, 1).reshape(-1, size) for kernel in kernels]))
         self._bias = weights.floats(f"{name}.bias", sum(count for _, count in filters))
-        self._groups, self._is_relu = np.array(filters, np.int64), activation == "relu"
+        self._groups = np.array(filters, np.int64)
+        self._is_relu = activation == "relu"
 
     def __call__(self, char_ids: np.ndarray) -> np.ndarray:
         """(U, F) from (U, width) ids."""
@@ -56,7 +60,9 @@ class CharacterCnn:
         machine = self._terms.weight.instruction_set.machine()
         compiled.convolve(machine, self._groups, rows, table, responses, None)
         responses += self._bias
-        return np.maximum(responses, 0, out=responses) if self._is_relu else np.tanh(responses)
+        if self._is_relu:
+            return np.maximum(responses, 0, out=responses)
+        return np.tanh(responses)
 
 
 class Packing:
@@ -72,7 +78,8 @@ class Packing:
         self.sentences = len(lengths)
         if self.sentences == 1:
             ahead = np.arange(lengths[0], dtype=np.int64)
-            self.batch_sizes, self.tokens = np.ones_like(ahead), np.array([ahead, ahead[::-1]])
+            self.batch_sizes = np.ones_like(ahead)
+            self.tokens = np.array([ahead, ahead[::-1]])
             self.slots = self.tokens
             return
         order = np.argsort(-lengths, kind="stable")
@@ -101,7 +108,8 @@ class BiLstm:
         clips: Sequence[float | None] = (None, None),
     ) -> None:
         inputs, self._cell_size, projection = sizes
-        self._size, gates = projection or self._cell_size, 4 * self._cell_size
+        self._size = projection or self._cell_size
+        gates = 4 * self._cell_size
         self._cell_clip, self._projection_clip = (math.inf if clip is None else clip for clip in clips)
         shapes = {"w": ("from_input", gates, inputs), "u": ("from_hidden", gates, self._size)}
         shapes |= {"v": ("projection", projection, self._cell_size)} if projection else {}

@@ -21,7 +21,8 @@ class Weights:
     """
 
     def __init__(self, entries: Mapping[str, Any], read: Callable[[Any], np.ndarray] = np.asarray) -> None:
-        self._entries, self._read = dict(entries), read
+        self._entries = dict(entries)
+        self._read = read
 
     def stored(self, name: str, *shape: int, kind: str = "f") -> np.ndarray:
         """In the type that it has: a float of any width or, for the kinds "i" and "u", an integer."""

@@ -32,7 +32,9 @@ def find_words(sorted_keys: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray,
 
 class WordVectors:
     def __init__(self, config: Any, tokenizer: Any, weights: Weights) -> None:
-        size, keys, hashed = config.word_vector_size, config.num_word_keys, config.num_hashed_vectors
+        size = config.word_vector_size
+        keys = config.num_word_keys
+        hashed = config.num_hashed_vectors
         self._tokenizer = tokenizer
         self._hashed = weights.floats("word_vectors.hashed", hashed, size) if hashed else None
         self._keys = weights.stored("word_vectors.word_keys", keys, kind="i") if keys else None

@@ -25,7 +25,8 @@ Weights = dict[str, Tensor]
 def write_for_allennlp(model: StrPath | None, folder: Path, zero_start: bool) -> None:
     """Write options.json and weights.hdf5, and any softmax as softmax_weights.hdf5 and vocab.txt."""
     loaded, tokenizer = load_bilm(model)
-    config, weights = loaded.config, loaded.base_model.state_dict()
+    config = loaded.config
+    weights = loaded.base_model.state_dict()
     reason = why_not_for_allennlp(config)
     if config.num_hidden_layers > 1 and not config.use_residual:
         reason = reason or "it has no residual connections, and AllenNLP always adds them"
@@ -95,7 +96,8 @@ def _character_encoder(weights: Weights, config: ElmoConfig) -> Iterator[tuple[s
 def _lstms(weights: Weights, config: ElmoConfig) -> Iterator[tuple[str, Tensor]]:
     for direction, stack in enumerate(("forward_layers", "backward_layers")):
         for layer in range(config.num_hidden_layers):
-            ours, theirs = f"encoder.{stack}.{layer}", LSTM.format(direction, layer)
+            ours = f"encoder.{stack}.{layer}"
+            theirs = LSTM.format(direction, layer)
             kernel = torch.cat([weights[f"{ours}.from_input.weight"], weights[f"{ours}.from_hidden.weight"]], dim=1)
             bias = weights[f"{ours}.from_input.bias"].clone()
             bias[config.cell_size : 2 * config.cell_size] -= 1

@@ -16,7 +16,10 @@ class _Module:
         spec = find_spec(name)
         assert spec is not None
         source = Path(str(spec.origin)).read_text("utf-8")
-        self.name, self.package, self.lines, self.tree = name, spec.parent, source.splitlines(), ast.parse(source)
+        self.name = name
+        self.package = spec.parent
+        self.lines = source.splitlines()
+        self.tree = ast.parse(source)
         self.statements = {name: statement for statement in self.tree.body for name in _defined_by(statement)}
         self.wanted: set[ast.stmt] = set()
 
@@ -25,9 +28,11 @@ class _Module:
 
     def text(self) -> str:
         """The wanted statements, each with the comment and the blank lines above it."""
-        kept, end = [], 0
+        kept = []
+        end = 0
         for statement in self.tree.body:
-            start, end = end, statement.end_lineno or 0
+            start = end
+            end = statement.end_lineno or 0
             if statement in self.wanted:
                 kept += self.lines[start:end]
         return f"# {'-' * 8} {self.name}\n\n" + "\n".join(kept).strip("\n")

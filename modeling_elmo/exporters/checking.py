@@ -22,13 +22,16 @@ _TEXTS = [
 ]
 _MAX_DIFFERENCE = 1e-4  # in float32, as a share of the largest value if that is above 1
 # Rounding to 8 bits is not meant to be exact. These bounds tell it from a graph that is wrong.
-_MIN_COSINE, _MIN_SAME_TAGS, _MAX_SCORE_DIFFERENCE = 0.98, 0.8, 0.2
+_MIN_COSINE = 0.98
+_MIN_SAME_TAGS = 0.8
+_MAX_SCORE_DIFFERENCE = 0.2
 
 
 def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
     """Run the folder's own code, as its users will."""
     exported = runpy.run_path(str(folder / RUNTIME_FILE))["load"](folder)
-    kind, is_exact = exported.settings["kind"], exported.settings["precision"] == "float32"
+    kind = exported.settings["kind"]
+    is_exact = exported.settings["precision"] == "float32"
     if kind == "embedder":
         embedders = exported, Embedder(model, tokenizer, device="cpu")
         found, expected = (np.concatenate(each.embed(_TEXTS, "all"), axis=1) for each in embedders)

@@ -22,7 +22,9 @@ class EmbedderGraph(nn.Module):
     @torch.no_grad()
     def __init__(self, model: Any, tokenizer: ElmoTokenizer) -> None:
         super().__init__()
-        self.model, self.bilm, self.config = model, PlainElmo(model), model.config
+        self.model = model
+        self.bilm = PlainElmo(model)
+        self.config = model.config
         # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken here.
         ids = torch.tensor([BOS_ID, EOS_ID])
         markers = self.bilm.encode_words(torch.from_numpy(tokenizer.character_encoder.boundaries), ids)
@@ -51,7 +53,8 @@ class _HeadGraph(EmbedderGraph):
     """A word's vector is the task's own features of it, and then the biLM's."""
 
     def encode_words(self, char_ids: Tensor, word_ids: Tensor) -> Tensor:
-        block, features = self.model, []
+        block = self.model
+        features = []
         if block.word_vectors is not None:
             features.append(block.word_vectors(word_ids, char_ids))
         if block.char_cnn is not None:
@@ -62,7 +65,8 @@ class _HeadGraph(EmbedderGraph):
 
     def embed(self, vectors: Tensor, lengths: Tensor) -> Rows:
         """What `ElmoEmbeddingBlock` gives."""
-        block, own_size = self.model, self.config.word_vector_size + self.config.task_char_filters
+        block = self.model
+        own_size = self.config.word_vector_size + self.config.task_char_filters
         if self.config.elmo_at == "none":
             return Rows(vectors, [], lengths)
         layers = super().read(vectors[:, :, own_size:], lengths).unbind()
@@ -88,7 +92,8 @@ class ClassifierGraph(_HeadGraph):
     output_names = ("logits", "new_vectors")
 
     def read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
-        rows, config = self.embed(vectors.flatten(0, 1), lengths.flatten()), self.config
+        rows = self.embed(vectors.flatten(0, 1), lengths.flatten())
+        config = self.config
         if config.classifier == "esim":
             logits = plain_heads.classify_by_esim(self.model.head, rows)
         elif config.classifier == "alignment":
@@ -96,4 +101,6 @@ class ClassifierGraph(_HeadGraph):
         else:
             classify = plain_heads.classify_by_bcn if config.classifier == "bcn" else plain_heads.classify_by_pooling
             logits = classify(self.model.head, plain_heads.end_to_end(rows, lengths.shape[1]))
-        return logits * config.target_deviation + config.target_mean if config.problem_type == "regression" else logits
+        if config.problem_type == "regression":
+            return logits * config.target_deviation + config.target_mean
+        return logits

@@ -115,7 +115,8 @@ def _forget_sources(graph: Any) -> None:
 
 
 def _settings(graph: EmbedderGraph, tokenizer: ElmoTokenizer) -> dict[str, Any]:
-    config, width = graph.config, tokenizer.max_characters_per_token
+    config = graph.config
+    width = tokenizer.max_characters_per_token
     is_head = type(graph) is not EmbedderGraph
     settings: dict[str, Any] = {"layers": config.num_hidden_layers + 1, "hidden_size": config.hidden_size}
     if isinstance(graph, TaggerGraph):

@@ -113,7 +113,9 @@ class PlainElmo(nn.Module):
         bilm: Any = getattr(model, "base_model", None)
         if not is_a(bilm, ElmoModel):
             raise TypeError(f"PlainElmo needs an ELMo model, but got a {type(model).__name__}.")
-        self.config, self.token_encoder, self.encoder = bilm.config, bilm.token_encoder, bilm.encoder
+        self.config = bilm.config
+        self.token_encoder = bilm.token_encoder
+        self.encoder = bilm.encoder
 
     def forward(
         self, input_ids: Tensor | None = None, attention_mask: Tensor | None = None, char_ids: Tensor | None = None
@@ -126,7 +128,8 @@ class PlainElmo(nn.Module):
 
     def encode_words(self, char_ids: Tensor | None, word_ids: Tensor | None) -> Tensor:
         """(U, P): the vectors without context, from (U, width) characters, (U,) ids, or both."""
-        parts, features = self.token_encoder, []
+        parts = self.token_encoder
+        features = []
         if parts.word_embedding is not None and word_ids is not None:
             features.append(parts.word_embedding(known_ids(self.config, word_ids)))
         if parts.cnn is not None and char_ids is not None:
@@ -139,12 +142,16 @@ class PlainElmo(nn.Module):
 
     def read(self, words: Tensor, lengths: Tensor, start: ElmoState) -> Tensor:
         """(L + 1, B, T, 2P), from (B, T, P) vectors. All rows start from one state, of (L, 2, P) and (L, 2, H)."""
-        forward, backward, layers = words, reverse(words, lengths), [torch.cat([words, words], dim=2)]
+        forward = words
+        backward = reverse(words, lengths)
+        layers = [torch.cat([words, words], dim=2)]
         for depth, lstms in enumerate(zip(self.encoder.forward_layers, self.encoder.backward_layers, strict=True)):
             ahead = run_lstm(lstms[0], forward, start.hidden[depth, 0], start.cell[depth, 0])
             behind = run_lstm(lstms[1], backward, start.hidden[depth, 1], start.cell[depth, 1])
             if depth > 0 and self.config.use_residual:
-                ahead, behind = ahead + forward, behind + backward
-            forward, backward = ahead, behind
+                ahead = ahead + forward
+                behind = behind + backward
+            forward = ahead
+            backward = behind
             layers.append(torch.cat([forward, reverse(backward, lengths)], dim=2))
         return torch.stack(layers) * word_mask(lengths, words.shape[1])[:, :, None]

@@ -75,7 +75,8 @@ def classify_by_bcn(head: Any, rows: Rows) -> Tensor:
 
 def classify_by_esim(head: Any, rows: Rows) -> Tensor:
     """The rows are a premise and its hypothesis by turns."""
-    mask, partners = rows.mask, _partners(rows)
+    mask = rows.mask
+    partners = _partners(rows)
     encoded = rows.joined(run_bilstm(head.encoder, rows.at_input, rows.lengths))
     other = encoded.index_select(0, partners)
     aligned = attend(encoded @ other.mT, other, mask.index_select(0, partners))

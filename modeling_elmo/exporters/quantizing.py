@@ -24,7 +24,8 @@ _CONSTANTS = {
 
 def quantize(model: Any) -> None:
     """Change an `onnx.ModelProto` in place."""
-    weights, added = {tensor.name: tensor for tensor in model.graph.initializer}, dict(_CONSTANTS)
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    added = dict(_CONSTANTS)
     used = _rewrite(model.graph, weights, added)
     kept = [tensor for name, tensor in weights.items() if name in used]
     new = [numpy_helper.from_array(np.asarray(array), name) for name, array in added.items() if name in used]
@@ -34,7 +35,8 @@ def quantize(model: Any) -> None:
 
 def _rewrite(graph: Any, weights: dict[str, Any], added: dict[str, Any]) -> set[str]:
     """Gives the names of all that the graph and its loops still read."""
-    nodes, used = [], set[str]()
+    nodes = []
+    used = set[str]()
     for node in graph.node:
         for body in (attribute.g for attribute in node.attribute if attribute.HasField("g")):
             used |= _rewrite(body, weights, added)
@@ -49,7 +51,9 @@ def _rewrite(graph: Any, weights: dict[str, Any], added: dict[str, Any]) -> set[
 
 
 def _in_integers(node: Any, weight: np.ndarray, added: dict[str, Any]) -> list[Any]:
-    (inputs, _, *bias), output, nodes = node.input, node.output[0], []
+    (inputs, _, *bias) = node.input
+    output = node.output[0]
+    nodes = []
 
     def add(operator: str, result: str, *operands: str, **attributes: Any) -> str:
         nodes.append(helper.make_node(operator, operands, [f"{output}/{result}"], **attributes))

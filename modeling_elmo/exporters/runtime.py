@@ -42,8 +42,10 @@ class OnnxEmbedder(BaseEmbedder):
     """Gives what `modeling_elmo.Embedder` gives. A sentence is held in memory whole, even with pooling."""
 
     def __init__(self, session: Session, splitter: str | None) -> None:
-        self._session, self.settings = session, session.settings
-        self._layer_count, self._learned_mixes = self.settings["layers"], self.settings["learned_mixes"]
+        self._session = session
+        self.settings = session.settings
+        self._layer_count = self.settings["layers"]
+        self._learned_mixes = self.settings["learned_mixes"]
         self.splitter = word_splitter(splitter or self.settings["splitter"])
 
     def _embed_group(
@@ -62,10 +64,14 @@ class OnnxHead:
     """A `HeadBackend`. An export of format version 1 has no temperature, and its tagger gives no emissions."""
 
     def __init__(self, session: Session) -> None:
-        self._session, settings = session, session.settings
-        self.task, self.labels = "ner" if settings["kind"] == "tagger" else "classification", settings["labels"]
-        self.text_counts, self.problem_type = tuple(settings["text_counts"]), settings.get("problem_type")
-        self.temperature, self.span_scorer = settings.get("temperature", 1.0), None
+        self._session = session
+        settings = session.settings
+        self.task = "ner" if settings["kind"] == "tagger" else "classification"
+        self.labels = settings["labels"]
+        self.text_counts = tuple(settings["text_counts"])
+        self.problem_type = settings.get("problem_type")
+        self.temperature = settings.get("temperature", 1.0)
+        self.span_scorer = None
         if settings.get("has_entities"):
             transitions = settings.get("transitions")
             self.span_scorer = SpanScorer(self.labels, transitions and np.array(transitions), self.temperature)
@@ -88,7 +94,8 @@ class OnnxPredictor(BasePredictor):
     """Gives what `modeling_elmo.Predictor` gives."""
 
     def __init__(self, session: Session, splitter: str | None) -> None:
-        self._head, self.settings = OnnxHead(session), session.settings
+        self._head = OnnxHead(session)
+        self.settings = session.settings
         self.splitter = word_splitter(splitter or self.settings["splitter"], task_rules=True)
 
     @property

@@ -29,7 +29,8 @@ class Session:
     """Runs the graph on any number of inputs. It remembers the vectors of the words that it has encoded."""
 
     def __init__(self, folder: str | os.PathLike[str], threads: int | None = None) -> None:
-        self.folder, self.threads = Path(folder).absolute(), threads
+        self.folder = Path(folder).absolute()
+        self.threads = threads
         self.settings = read_export_settings(Path(folder))
         self._stamp, self._graph = _stamp(self.folder / GRAPH_FILE), self._load(threads or _usable_cores())
         self.characters = CharacterEncoder(self.settings["max_characters_per_token"], self.settings["alphabet"])
@@ -75,7 +76,8 @@ class Session:
     def _load(self, threads: int) -> Any:
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _ERRORS_ONLY
         try:
             return onnxruntime.InferenceSession(self.folder / GRAPH_FILE, options, ["CPUExecutionProvider"])
         except Exception as error:  # its errors have no base class of their own
@@ -91,7 +93,8 @@ class Session:
         self, graph: Any, inputs: Sequence[SplitInput], new: list[str], vectors: dict[str, np.ndarray]
     ) -> list[np.ndarray]:
         """`vectors` has the vector of every word of the inputs but the `new` ones. It and the cache gain those."""
-        sentences, is_new = list(chain.from_iterable(inputs)), set(new)
+        sentences = list(chain.from_iterable(inputs))
+        is_new = set(new)
         known = [word for word in dict.fromkeys(chain.from_iterable(sentences)) if word not in is_new]
         rows = {word: row for row, word in enumerate(known + new)}
         lengths = np.array([len(words) for words in sentences], np.int64)
@@ -129,7 +132,9 @@ class Session:
 
 
 def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _stamp(path: Path) -> int | None:

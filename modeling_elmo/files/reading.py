@@ -92,7 +92,8 @@ def read_raw_lines(
     Only LF, CRLF and CR end a line. Compression is recognised from the content. A byte-order mark names the
     encoding, or else `encoding` does, or else it is UTF-8.
     """
-    name, number = name_of(path), 0
+    name = name_of(path)
+    number = 0
     with open_bytes(path) as stream, _as_text(stream, name, encoding) as text:
         try:
             while line := text.readline(max_characters + len("\r\n")):

@@ -16,12 +16,14 @@ from .linear_models import fit_linear
 Split = tuple[list[Labelled], list[Labelled]]  # to train on, and to score
 
 _MAX_EXAMPLES = 50_000
-_PENALTY, _RIDGE_PENALTY = 0.1, 1.0
+_PENALTY = 0.1
+_RIDGE_PENALTY = 1.0
 
 
 def baseline_scores(task: Classification, splits: list[Split]) -> dict[str, float]:
     """Such as "majority_accuracy" and "tfidf_macro_f1", over the scored examples of all the splits."""
-    scored, scores = [example for _, examples in splits for example in examples], dict[str, float]()
+    scored = [example for _, examples in splits for example in examples]
+    scores = dict[str, float]()
     for name, predict in (("mean" if task.problem == REGRESSION else "majority", _majority), ("tfidf", _tfidf)):
         found = task.score(scored, task.decode(scored, np.concatenate([predict(task, *split) for split in splits])))
         wanted = ("mse",) if name == "mean" else ("accuracy", "f1", "macro_f1", "spearman", "mse")
@@ -49,7 +51,9 @@ def _tfidf(task: Classification, train: list[Labelled], scored: list[Labelled]) 
             return first
         product = first.multiply(second[0])
         cosine = sparse.csr_matrix(product.sum(1))
-        return cosine if task.problem == REGRESSION else sparse.hstack([first, second[0], product, cosine]).tocsr()
+        if task.problem == REGRESSION:
+            return cosine
+        return sparse.hstack([first, second[0], product, cosine]).tocsr()
 
     penalty = _RIDGE_PENALTY if task.problem == REGRESSION else _PENALTY
     return fit_linear(task.problem, features(train), task.targets(train), penalty)(features(scored))

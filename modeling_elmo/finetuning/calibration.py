@@ -15,7 +15,8 @@ from ..tasks.results import MULTI_LABEL, SINGLE_LABEL
 from ..text.sentences import words_of
 from ..text.tag_schemes import spans_of
 
-_MIN_TEMPERATURE, _MAX_TEMPERATURE = 0.2, 10.0
+_MIN_TEMPERATURE = 0.2
+_MAX_TEMPERATURE = 10.0
 _MIN_PROBABILITY = 1e-12
 _MIN_PREDICTIONS = 20  # fewer say nothing about their scores
 
@@ -43,9 +44,11 @@ def temperature_of_classifier(task: Classification, logits: np.ndarray, examples
 def _temperature_of_tagger(head: TorchHead, examples: list[TaggedSentence]) -> float:
     """A type that the examples never mention may just not be marked, so its entities are left out."""
     sentences = [words for words, _ in examples if words]
-    (tag_ids, emissions), lengths = head.tag(sentences), np.array(list(map(len, sentences)))
+    (tag_ids, emissions) = head.tag(sentences)
+    lengths = np.array(list(map(len, sentences)))
 
-    starts, gold = lengths.cumsum() - lengths, set()
+    starts = lengths.cumsum() - lengths
+    gold = set()
     for start, tags in zip(starts, (tags for _, tags in examples if tags), strict=True):
         gold |= {(start + first, start + last, label) for label, first, last in spans_of(tags)}
     types = {label for _, _, label in gold}

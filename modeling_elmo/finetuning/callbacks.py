@@ -57,7 +57,8 @@ class Schedule(TrainerCallback):
     """
 
     def __init__(self, criterion: Criterion, patience: int) -> None:
-        self._criterion, self._patience = criterion, patience
+        self._criterion = criterion
+        self._patience = patience
 
     def on_train_begin(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object
@@ -78,8 +79,10 @@ class Schedule(TrainerCallback):
         control.should_save |= control.should_evaluate and args.save_strategy != "no"
 
     def on_evaluate(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
-        metric, scores = self._criterion.metric, kwargs["metrics"]
-        step, score = state.global_step, shown_score(metric, self._criterion.score_in(scores))
+        metric = self._criterion.metric
+        scores = kwargs["metrics"]
+        step = state.global_step
+        score = shown_score(metric, self._criterion.score_in(scores))
         if not step:
             logger.info(f"Before training: validation {metric} {score}")
             return
@@ -97,7 +100,9 @@ class Schedule(TrainerCallback):
 
 class _SaveInTime(TrainerCallback):
     def __init__(self, signals: DeferredSignals) -> None:
-        self._signals, self._stop_for, self._saved_at = signals, 0, time.monotonic()
+        self._signals = signals
+        self._stop_for = 0
+        self._saved_at = time.monotonic()
 
     def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: object) -> None:
         minutes = getattr(args, "save_minutes", None)

@@ -175,7 +175,9 @@ class DistillationData:
         if "trained_on_pairs" in plan.settings:
             return 2 if plan.settings["trained_on_pairs"] else 1
         counts = task.text_counts_of(trained)
-        return counts[-1] if len(given.unlabelled_columns or ()) == 2 else counts[0]
+        if len(given.unlabelled_columns or ()) == 2:
+            return counts[-1]
+        return counts[0]
 
     def _target_of(self, logits: np.ndarray) -> np.ndarray:
         """(words, labels) for a tagger, (1, labels) for a classifier, or a regression's (1, 1) number."""
@@ -214,7 +216,9 @@ class DistillationData:
         return CompactRows(task.tokenizer, [words for words, _ in examples], labels)
 
     def _words_of(self, example: Any, task: Task) -> Sentences:
-        return [example.words] if self._is_tagger else [words_of(text, task.tokenizer) for text in example.texts]
+        if self._is_tagger:
+            return [example.words]
+        return [words_of(text, task.tokenizer) for text in example.texts]
 
     def _one_hot(self, example: Any, task: Task) -> np.ndarray:
         """A labelled example's target, in the form of the teacher's."""
@@ -223,7 +227,9 @@ class DistillationData:
         labels: Sequence[str] = example.tags if self._is_tagger else task.labels_of(example)
         ids = np.array([task.label_ids.get(label, -1) for label in labels])  # an unlabelled word gets none
         one_hot = (ids[:, None] == np.arange(len(task.label_names))).astype(np.float32)
-        return one_hot if self._is_tagger else one_hot.sum(0, keepdims=True).clip(max=1)
+        if self._is_tagger:
+            return one_hot
+        return one_hot.sum(0, keepdims=True).clip(max=1)
 
 
 def _key(sentences: Sentences) -> tuple[tuple[str, ...], ...]:

@@ -92,7 +92,9 @@ class Experiment:
 
     def words(self, text: str | Sequence[str]) -> list[str]:
         """A string as the tokenizer splits it. Words stay as they are."""
-        return self.tokenizer.tokenize(text) if isinstance(text, str) else list(text)
+        if isinstance(text, str):
+            return self.tokenizer.tokenize(text)
+        return list(text)
 
     def model(
         self, sentences: Iterable[Sequence[str]], labels: Iterable[str] | None = None, **new_head: object

@@ -28,7 +28,8 @@ class LabelMatch:
         self, teachers: Sequence[str], own: Collection[str], renamings: Sequence[str], is_tagger: bool
     ) -> None:
         self._has_spans = is_tagger and is_span_scheme(teachers) and is_span_scheme(own)
-        names, own_names = list(map(self._name_of, teachers)), set(map(self._name_of, own))
+        names = list(map(self._name_of, teachers))
+        own_names = set(map(self._name_of, own))
         new_names = _parse(renamings, names)
         spellings = {name.casefold(): name for name in sorted(own_names)}
         names = [
@@ -48,7 +49,9 @@ class LabelMatch:
 
     def _name_of(self, label: str) -> str:
         """A span tag's type, or any other label as it is."""
-        return label[2:] if self._has_spans and label != _OUTSIDE else canonical_label(label)
+        if self._has_spans and label != _OUTSIDE:
+            return label[2:]
+        return canonical_label(label)
 
     def _with_name(self, label: str, name: str) -> str:
         if not self._has_spans or name == _OUTSIDE:

@@ -49,7 +49,8 @@ def fit_linear_head(run: TaskRun) -> Fit:
     pooled = _pooled(model, task, examples)
     targets = task.targets(examples)
     weights = class_weights(examples, balances_classes)
-    mean, deviation = pooled.mean(0), pooled.std(0).clip(min=_MIN_DEVIATION)
+    mean = pooled.mean(0)
+    deviation = pooled.std(0).clip(min=_MIN_DEVIATION)
     features = (pooled - mean) / deviation
 
     def out_of_fold_logits(penalty: float) -> np.ndarray:
@@ -82,7 +83,8 @@ def fit_linear_head(run: TaskRun) -> Fit:
     weight = weight / deviation
     config = model.config
     if task.problem == REGRESSION:
-        weight, bias = weight / config.target_deviation, (bias - config.target_mean) / config.target_deviation
+        weight = weight / config.target_deviation
+        bias = (bias - config.target_mean) / config.target_deviation
     else:
         config.temperature = temperature_of_classifier(task, logits, examples)
     model.head.get_submodule("classifier").load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
@@ -118,7 +120,8 @@ class _Replay(BasePredictor):
 
     def __init__(self, predictor: Predictor, logits: np.ndarray) -> None:
         rows: Iterator[np.ndarray] = cycle(logits)
-        self.splitter, self._backend = predictor.splitter, copy(predictor.backend)
+        self.splitter = predictor.splitter
+        self._backend = copy(predictor.backend)
         setattr(self._backend, "classify", lambda inputs: list(islice(rows, len(inputs))))  # noqa: B010
 
     @property

@@ -34,10 +34,12 @@ def fit_linear(
 
 def _fit_softmax(features: Any, targets: np.ndarray, penalty: float, weights: np.ndarray | None) -> LinearModel:
     is_seen = targets.sum(0) > 0
-    weight, bias = np.zeros((len(is_seen), features.shape[1])), np.where(is_seen, 0, _NEVER)
+    weight = np.zeros((len(is_seen), features.shape[1]))
+    bias = np.where(is_seen, 0, _NEVER)
     if is_seen.sum() > 1:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # of slow convergence, or many classes
             fitted = LogisticRegression(C=1 / penalty, tol=1e-3).fit(features, targets.argmax(1), weights)
         rows = fitted.classes_[-len(fitted.coef_) :]  # of two classes, only the second has weights
-        weight[rows], bias[rows] = fitted.coef_, fitted.intercept_
+        weight[rows] = fitted.coef_
+        bias[rows] = fitted.intercept_
     return LinearModel(weight, bias)

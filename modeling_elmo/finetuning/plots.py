@@ -54,7 +54,8 @@ def _draw_curve(figure: Figure, state: TrainerState, criterion: Criterion, kept:
 
 
 def _draw_scatter(figure: Figure, evaluation: Evaluation) -> None:
-    axes, labels = figure.subplots(), [float(label) for _, label in evaluation.examples]
+    axes = figure.subplots()
+    labels = [float(label) for _, label in evaluation.examples]
     axes.scatter(labels, evaluation.predictions, s=8, alpha=0.4)
     axes.axline((labels[0], labels[0]), slope=1, color="grey", linewidth=1)
     axes.set(xlabel="label", ylabel="prediction", title="Validation examples")
@@ -62,7 +63,8 @@ def _draw_scatter(figure: Figure, evaluation: Evaluation) -> None:
 
 def confusion_counts(evaluation: Evaluation) -> Counter[tuple[str | None, str | None]]:
     """By gold label and predicted one. A span that only one side has, with those very ends, is None on the other."""
-    gold, predicted = evaluation.gold, evaluation.predicted
+    gold = evaluation.gold
+    predicted = evaluation.predicted
     return Counter((gold.get(place), predicted.get(place)) for place in gold.keys() | predicted.keys())
 
 
@@ -77,7 +79,8 @@ def _draw_confusion(figure: Figure, evaluation: Evaluation) -> None:
 
     side = 3 + 0.4 * len(labels)  # inches
     figure.set_size_inches(side + 0.5, side)
-    axes, names = figure.subplots(), ["(no span)" if label is None else printable(f"{label:.24}") for label in labels]
+    axes = figure.subplots()
+    names = ["(no span)" if label is None else printable(f"{label:.24}") for label in labels]
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(matrix):
         colour = "white" if shares[row, column] > 0.5 else "black"

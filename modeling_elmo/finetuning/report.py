@@ -107,7 +107,9 @@ def _unseen_f1(run: TaskRun, evaluation: Evaluation) -> dict[str, float]:
         {(place, label) for place, label in entities.items() if name_of(evaluation.examples, place) not in seen}
         for entities in (evaluation.predicted, evaluation.gold)
     )
-    return {"unseen_f1": precision_recall_f1(predicted, gold)["f1"]} if gold else {}
+    if gold:
+        return {"unseen_f1": precision_recall_f1(predicted, gold)["f1"]}
+    return {}
 
 
 def write_card(folder: Path, run: TaskRun, outcome: Outcome, fit: Fit, state: TrainerState) -> None:

@@ -21,8 +21,11 @@ def sample_sentences(count: int, seed: int) -> list[list[str]]:
     spellings[BOS_ID] = torch.from_numpy(tokenizer.character_encoder.boundaries[0])
     names = torch.tensor([number for number, word in enumerate(vocabulary) if word.istitle() and word.isalpha()])
 
-    draw, sentences = torch.Generator().manual_seed(seed), [list[str]() for _ in range(count)]
-    rows, word_ids, state = torch.arange(count), torch.full((count,), BOS_ID), None
+    draw = torch.Generator().manual_seed(seed)
+    sentences = [list[str]() for _ in range(count)]
+    rows = torch.arange(count)
+    word_ids = torch.full((count,), BOS_ID)
+    state = None
     while len(rows) and len(sentences[rows[0]]) < _MAX_WORDS:
         output = model.elmo(char_ids=spellings[word_ids, None], state=state, return_state=True)
         contexts = output.last_hidden_state[:, 0, : model.config.projection_size]
@@ -34,7 +37,8 @@ def sample_sentences(count: int, seed: int) -> list[list[str]]:
         )
 
         goes_on = word_ids != EOS_ID
-        rows, word_ids = rows[goes_on], word_ids[goes_on]
+        rows = rows[goes_on]
+        word_ids = word_ids[goes_on]
         state = ElmoState(*(part[:, :, goes_on] for part in output.state))
         for row, word_id in zip(rows.tolist(), word_ids.tolist(), strict=True):
             sentences[row].append(vocabulary[word_id])

@@ -71,7 +71,8 @@ def _draw(groups: Sequence[Hashable], labels: list[set[str]], seed: int) -> set[
     candidates = list(members.values())
     random.Random(seed).shuffle(candidates)
 
-    left, held = Counter(label for some in labels for label in some), set[int]()
+    left = Counter(label for some in labels for label in some)
+    held = set[int]()
     for numbers in candidates:
         if len(held) >= HELD_OUT_SHARE * len(labels):
             break

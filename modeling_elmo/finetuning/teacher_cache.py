@@ -26,7 +26,8 @@ _CHUNK_WORDS = 8192  # what an interruption can cost: half a minute of BERT on a
 def cached_logits(teacher: Teacher, files: Sequence[Sequence[Texts]]) -> list[np.ndarray]:
     """`teacher.logits` of all the files' inputs. A launcher's processes share the work."""
     chunks = [chunk for inputs in files for chunk in by_budget(inputs, _CHUNK_WORDS, _rough_words)]
-    state, logits = PartialState(), []
+    state = PartialState()
+    logits = []
     with cache_folder(f"teacher-{teacher.digest[:16]}") as folder:
         paths = [folder / f"{digest_of(chunk)[:32]}.npy" for chunk in chunks]
         cached = sum(len(chunk) for chunk, path in zip(chunks, paths, strict=True) if path.exists())

@@ -104,7 +104,8 @@ class ElmoTrainer(Trainer):
         return loss
 
     def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
-        is_new, optimizer = self.optimizer is None, super().create_optimizer(*args, **kwargs)
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
         model: Any = self.model
         if is_new and model.config.bilm_learning_rate:
             in_bilm = set(model.elmo.parameters())

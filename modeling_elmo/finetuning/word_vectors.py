@@ -51,7 +51,8 @@ def add_word_vectors(
     Raises:
         ElmoError: If the model has no `word_vector_size`, or the file is damaged or has vectors of another size.
     """
-    counts, config = _count_words(sentences), model.config
+    counts = _count_words(sentences)
+    config = model.config
     if not (size := config.word_vector_size):
         raise ElmoError("This model has no place for word vectors. Load it with a word_vector_size.")
     if file is not None and (found := size_of_vectors(file, encoding)) != size:
@@ -68,7 +69,8 @@ def add_word_vectors(
 
     keys = pretrained.get("word_keys", torch.empty(0))
     frequent = [word for word, count in counts.items() if count >= min_count]
-    config.task_vocab_size, config.num_word_keys = 0, len(keys)
+    config.task_vocab_size = 0
+    config.num_word_keys = len(keys)
     config.num_word_vectors = len(pretrained["table"]) if "table" in pretrained else 1
     config.num_word_codes = len(pretrained.get("codebooks", ()))
     config.num_hashed_vectors = max(int((~_have_keys(frequent, keys, tokenizer)).sum()), _MIN_HASHED_VECTORS)
@@ -125,7 +127,8 @@ def _can_read_english_table(tokenizer: ElmoTokenizer) -> bool:
 
 
 def _table_of(given: dict[str, np.ndarray], tokenizer: ElmoTokenizer, standardize: bool) -> dict[str, Tensor]:
-    (keys, rows), table = keys_and_rows(list(given), tokenizer), np.stack(list(given.values()))
+    (keys, rows) = keys_and_rows(list(given), tokenizer)
+    table = np.stack(list(given.values()))
     if standardize:
         table = (table - table.mean(0)) / table.std(0).clip(min=_MIN_DEVIATION)
     return {"table": torch.from_numpy(table), "word_keys": keys, "rows": rows}

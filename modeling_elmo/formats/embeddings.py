@@ -102,7 +102,10 @@ def _check_storable(strings: list[str], record: TextRecord) -> None:
 def _limit_metadata_cache(file: h5py.File) -> None:
     """HDF5 lets this cache grow with the number of datasets."""
     config = file.id.get_mdc_config()
-    config.set_initial_size, config.initial_size, config.min_size, config.max_size = True, 1 << 20, 1 << 20, 1 << 20
+    config.set_initial_size = True
+    config.initial_size = 1 << 20
+    config.min_size = 1 << 20
+    config.max_size = 1 << 20
     file.id.set_mdc_config(config)
 
 

@@ -69,7 +69,8 @@ def _of_file(path: Path, encoding: str | None) -> Iterator[SenseSentence]:
 
 
 def _use(token: ElementTree.Element, words: slice, gold: dict[str, list[str]], path: Path) -> Use | None:
-    lemma, name = token.get("lemma", "").lower(), token.get("id", "")
+    lemma = token.get("lemma", "").lower()
+    name = token.get("id", "")
     if token.tag == "instance":
         if name not in gold:
             raise ElmoError(f"{path} has an instance {name!r}, which its key file lacks.")

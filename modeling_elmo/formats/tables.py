@@ -197,7 +197,9 @@ def _sentences_of_word_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Tex
         if faulty := next((row for row in group if row.problem), None):
             yield TextRecord([], number, place=faulty.place, problem=faulty.problem)
             continue
-        words, tags, places = [], [], []
+        words = []
+        tags = []
+        places = []
         for row in group:
             word, *tag = (cell_value(row, key, layout) for key in keys)
             if word is None or None in tag:

@@ -85,7 +85,8 @@ class BasePredictor(ABC):
         if isinstance(items, str | Mapping):
             raise TypeError("Pass a list of inputs. For one, call the predictor itself.")
         check_sentences(items)
-        backend, splitter = self.backend, Pretokenized() if pretokenized else self.splitter
+        backend = self.backend
+        splitter = Pretokenized() if pretokenized else self.splitter
         if threshold is not None:
             check_threshold(threshold, backend)
 
@@ -115,7 +116,9 @@ def _split(text: Passage, splitter: WordSplitter) -> SplitText:
         return SplitText.of(text, splitter)
     split = SplitText.of_words(text)
     is_plain = split.string.isascii() and split.string.isprintable()
-    return split if is_plain else split._replace(words=list(map(as_tasks_read, text)))
+    if is_plain:
+        return split
+    return split._replace(words=list(map(as_tasks_read, text)))
 
 
 def check_threshold(threshold: float, backend: HeadBackend) -> None:
@@ -130,11 +133,13 @@ def _tag_texts(backend: HeadBackend, texts: list[SplitText], threshold: float | 
     tags: list[str] = []
     spans: list[Span] = []
     for some in by_budget(filter(None, sentences), _READ_AHEAD_WORDS, len):
-        tagged, shift = _tag_sentences(backend, some, threshold), len(tags)
+        tagged = _tag_sentences(backend, some, threshold)
+        shift = len(tags)
         tags += tagged.tags
         spans += [Span(first + shift, last + shift, label, score) for first, last, label, score in tagged.spans]
 
-    all_tags, start = iter(tags), 0
+    all_tags = iter(tags)
+    start = 0
     spans.reverse()
     for text in texts:
         result: Result = {"words": text.words, "offsets": text.offsets, "tags": list(islice(all_tags, len(text.words)))}
@@ -149,7 +154,8 @@ def _tag_texts(backend: HeadBackend, texts: list[SplitText], threshold: float | 
 
 
 def _tag_sentences(backend: HeadBackend, sentences: list[list[str]], threshold: float | None) -> _Tagged:
-    (tag_ids, emissions), scorer = backend.tag(sentences), backend.span_scorer
+    (tag_ids, emissions) = backend.tag(sentences)
+    scorer = backend.span_scorer
     lengths = np.array(list(map(len, sentences)), np.int64)
     if threshold is None or scorer is None:
         tags = list(map(backend.labels.__getitem__, tag_ids.tolist()))

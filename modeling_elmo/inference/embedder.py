@@ -71,7 +71,8 @@ class Embedder(BaseEmbedder):
             ElmoError: If the model is missing or damaged.
         """
         check_precision(precision, device)
-        embedder, location = cls.__new__(cls), locate(path, revision, token, subfolder)
+        embedder = cls.__new__(cls)
+        location = locate(path, revision, token, subfolder)
         if runs_on_engine(precision) and is_cpu(device) and (saved := SavedModel.find(location)):
             with saved.open_weights(bilm_only=True) as weights:
                 embedder._adopt(EngineBilm(saved.config, saved.tokenizer, weights, precision))
@@ -83,8 +84,10 @@ class Embedder(BaseEmbedder):
 
     def _adopt(self, bilm: Any) -> None:
         """An `EngineBilm` or a `TorchBilm`."""
-        self._bilm, self.config = bilm, bilm.config
-        self._layer_count, self._learned_mixes = bilm.config.num_hidden_layers + 1, bilm.config.learned_mixes
+        self._bilm = bilm
+        self.config = bilm.config
+        self._layer_count = bilm.config.num_hidden_layers + 1
+        self._learned_mixes = bilm.config.learned_mixes
         self._cache = WordCache(bilm.config.projection_size)
         self.splitter = WordSplitter(bilm.tokenizer.splitter)
 
@@ -122,13 +125,16 @@ class Embedder(BaseEmbedder):
         """
         if pooling is None:
             check_length(words, ", or pool its vectors")
-        total, half, state = len(words), self.config.projection_size, None
+        total = len(words)
+        half = self.config.projection_size
+        state = None
         shape = [self.config.num_hidden_layers + 1] if weights is None else []
         vectors = np.empty([*shape, 0 if pooling else total, 2 * half], np.float32)
         pooled = []
         for start in range(0, total, _CHUNK_WORDS):
             stop = min(total, start + _CHUNK_WORDS)
-            ahead, behind = slice(start, stop), slice(total - stop, total - start)
+            ahead = slice(start, stop)
+            behind = slice(total - stop, total - start)
             distinct, index = self._cache.look_up([words[ahead], words[behind]], self._bilm.encode)
             mixed, state = self._bilm.read(distinct, index.reshape(2, -1), np.array([stop - start]), weights, state)
             if pooling is None:
@@ -137,4 +143,6 @@ class Embedder(BaseEmbedder):
                 pooled.append(mixed.sum(-2) / total if pooling == "mean" else mixed.max(-2))
         if pooling is None:
             return vectors
-        return np.sum(pooled, axis=0) if pooling == "mean" else np.max(pooled, axis=0)
+        if pooling == "mean":
+            return np.sum(pooled, axis=0)
+        return np.max(pooled, axis=0)

@@ -30,7 +30,9 @@ class EngineHead:
     """A `HeadBackend`."""
 
     def __init__(self, task: str, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
-        self.task, self.labels, self.temperature = task, config.label_names, config.temperature
+        self.task = task
+        self.labels = config.label_names
+        self.temperature = config.temperature
         self._characters = tokenizer.character_encoder
         kind: Any = EngineTagger if task == "ner" else EnginePooling
         self._head = kind(config, tokenizer, weights, precision)

@@ -17,7 +17,9 @@ NOT_SHARES = ("mse", "loss", "ece")  # the other scores are shown as percentages
 
 
 def shown_score(name: str, value: float) -> str:
-    return f"{value:.4g}" if name.endswith(NOT_SHARES) else f"{100 * value:.2f}"
+    if name.endswith(NOT_SHARES):
+        return f"{value:.4g}"
+    return f"{100 * value:.2f}"
 
 
 class Evaluation(NamedTuple):
@@ -63,7 +65,9 @@ def _rows(heading: str, table: dict[str, dict[str, float]]) -> list[list[str]]:
         ]
         for key, row in table.items()
     ]
-    return [[heading, *next(iter(table.values()))], *rows] if rows else []
+    if rows:
+        return [[heading, *next(iter(table.values()))], *rows]
+    return []
 
 
 def _with_correctness(scored: Scored, gold: Mapping[Hashable, str]) -> list[ScoredPrediction]:

@@ -58,7 +58,9 @@ def _name_within(entity: Mention, text: str) -> Mention | None:
         if _BEFORE_DOMAIN.fullmatch(text[max(start - 2, 0) : start]):
             return None
         end = start + len(_DOMAIN_AT_END.sub("", text[start:end]))
-    return trimmed(Mention(start, end, label), text) if has_word(text[start:end]) else None
+    if has_word(text[start:end]):
+        return trimmed(Mention(start, end, label), text)
+    return None
 
 
 def _is_doubtful_lone_word(name: Name, text: str) -> bool:

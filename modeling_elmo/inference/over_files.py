@@ -21,7 +21,9 @@ def as_sentences(records: Iterable[TextRecord], pretokenized: bool) -> Iterator[
 
 
 def _split(text: Sentence, pretokenized: bool) -> Sentence:
-    return text.split() if pretokenized and isinstance(text, str) else text
+    if pretokenized and isinstance(text, str):
+        return text.split()
+    return text
 
 
 def check_lengths(files: InputFiles, splitter: SplitsWords, pretokenized: bool, cure: str = "") -> None:
@@ -85,7 +87,9 @@ def _inputs(file: InputFile, task: str) -> Iterator[TextRecord]:
 
 
 def _texts_of(record: TextRecord) -> tuple[str | list[str], ...]:
-    return (record.text,) if record.pair is None else (record.text, record.pair)
+    if record.pair is None:
+        return (record.text,)
+    return (record.text, record.pair)
 
 
 def _has_text(record: TextRecord) -> bool:

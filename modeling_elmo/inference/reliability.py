@@ -52,7 +52,8 @@ def by_threshold(candidates: Sequence[ScoredPrediction], gold_count: int) -> dic
 
 
 def draw_reliability(figure: "Figure", predictions: Sequence[ScoredPrediction]) -> None:
-    bins, (diagram, histogram) = Bins.of(predictions), figure.subplots(1, 2, sharex=True)
+    bins = Bins.of(predictions)
+    (diagram, histogram) = figure.subplots(1, 2, sharex=True)
     diagram.axline((0, 0), slope=1, color="grey", linewidth=1)
     diagram.plot(bins.mean_scores, bins.accuracies, "o-")
     title = f"Expected calibration error: {calibration_error(predictions):.3f}"

@@ -55,7 +55,9 @@ class Perplexity(NamedTuple):
             if score.words:
                 forward -= float(score.forward.sum())
                 backward -= float(score.backward.sum())
-                words, sentences, unknown = words + len(score.words), sentences + 1, unknown + sum(score.unknown)
+                words = words + len(score.words)
+                sentences = sentences + 1
+                unknown = unknown + sum(score.unknown)
         if not words:
             raise ElmoError(f"There are no words in {name}.")
         tokens = words + sentences
@@ -83,7 +85,8 @@ class Scorer:
         if not is_a(model, ElmoForLanguageModeling):
             raise TypeError(f"{type(model).__name__} has no softmax. Scoring needs an ElmoForLanguageModeling.")
         check_tokenizer(model, tokenizer)
-        self.model, self.tokenizer = model, own_tokenizer(tokenizer)
+        self.model = model
+        self.tokenizer = own_tokenizer(tokenizer)
         self.splitter = WordSplitter(tokenizer.splitter)
 
     @classmethod

@@ -17,10 +17,13 @@ class Pretokenized(WordSplitter):
     """Splits as `str.split` does, and leaves quotation marks as they are."""
 
     def __init__(self, name: str = "whitespace", task_rules: bool = True) -> None:
-        self.name, self.task_rules = name, task_rules
+        self.name = name
+        self.task_rules = task_rules
 
     def _words(self, text: str) -> list[str]:
-        return text.split() if text.isascii() else list(map(as_tasks_read, text.split()))
+        if text.isascii():
+            return text.split()
+        return list(map(as_tasks_read, text.split()))
 
     def _words_and_offsets(self, text: str) -> tuple[list[str], Offsets]:
         return self._words(text), [word.span() for word in re.finditer(r"\S+", text)]
@@ -34,15 +37,18 @@ class CompiledSplitter(WordSplitter):
         bytes_as_tokens = {f"<0x{byte:02X}>": byte for byte in range(256)}
         model = tokenizers.models.BPE(bytes_as_tokens, [], byte_fallback=True, end_of_word_suffix=" ")
         tokenizer: Any = tokenizers.Tokenizer(model)
-        tokenizer.normalizer, tokenizer.pre_tokenizer = self._normalizer, self._rules
+        tokenizer.normalizer = self._normalizer
+        tokenizer.pre_tokenizer = self._rules
         self._compiled = tokenizer.compile()
 
     def _words(self, text: str) -> list[str]:
         return bytes(list(self._compiled.encode(text).ids)).decode().split(" ")[:-1]
 
     def _words_and_offsets(self, text: str) -> tuple[list[str], Offsets]:
-        words, (normal, sources) = self._words(text), _normalized(text, self.task_rules)
-        offsets, end = [], 0
+        words = self._words(text)
+        (normal, sources) = _normalized(text, self.task_rules)
+        offsets = []
+        end = 0
         for word in words:
             start = normal.index(word, end)
             end = start + len(word)
@@ -52,7 +58,9 @@ class CompiledSplitter(WordSplitter):
 
 def _normalized(text: str, task_rules: bool) -> tuple[str, list[tuple[int, int]]]:
     """What the normaliser makes of a text, and where in the text each of its characters comes from."""
-    normal, sources, start = [], [], 0
+    normal = []
+    sources = []
+    start = 0
     for end in range(1, len(text) + 1):
         if end == len(text) or text[end].isascii() or not attaches(text[start:end], text[end]):
             normal.append(unicodedata.normalize("NFC", text[start:end]))

@@ -43,10 +43,14 @@ class TorchBilm:
 
     @torch.inference_mode()
     def __init__(self, bilm: ElmoModel, tokenizer: Any) -> None:
-        self._bilm, self._device, self._dtype = bilm, bilm.device, bilm.dtype
-        self.config, self.tokenizer = bilm.config, tokenizer
+        self._bilm = bilm
+        self._device = bilm.device
+        self._dtype = bilm.dtype
+        self.config = bilm.config
+        self.tokenizer = tokenizer
         self.batch_words = EngineBilm.batch_words if self._device.type == "cpu" else READ_AHEAD_WORDS
-        ids, char_ids = self._tensor([BOS_ID, EOS_ID]), self._tensor(tokenizer.character_encoder.boundaries)
+        ids = self._tensor([BOS_ID, EOS_ID])
+        char_ids = self._tensor(tokenizer.character_encoder.boundaries)
         with without_autocast(self._device):
             self._start = bilm.encoder(bilm.token_encoder(char_ids, ids), ids[:, None], torch.tensor([1]))[1]
 

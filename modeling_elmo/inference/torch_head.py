@@ -44,14 +44,18 @@ class TorchHead:
     """A `HeadBackend`."""
 
     def __init__(self, model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer) -> None:
-        self.task, self.runner, self._tokenizer = task_name_of(model), Runner(model), tokenizer
+        self.task = task_name_of(model)
+        self.runner = Runner(model)
+        self._tokenizer = tokenizer
         self.encoding = task_named(self.task)(model.config, tokenizer)
-        self.labels, self.text_counts = self.encoding.label_names, self.encoding.text_counts
+        self.labels = self.encoding.label_names
+        self.text_counts = self.encoding.text_counts
         self.problem_type = getattr(self.encoding, "problem", None)
         self.temperature = getattr(model.config, "temperature", 1.0)  # older carried code lacks the setting
         # For a subclass with a `forward` of its own, the logits stand in for them.
         self._has_emissions = "output_emissions" in inspect.signature(model.forward).parameters
-        self.transitions, self.span_scorer = None, None
+        self.transitions = None
+        self.span_scorer = None
         if self.task == "ner" and marks_entities(self.labels):
             if self._has_emissions and (crf := getattr(model, "crf", None)) is not None:
                 with torch.no_grad():

@@ -11,7 +11,8 @@ SIGNATURE = "A bidirectional language model (Peters et al., 2018), saved by mode
 
 
 def describe(model: ElmoPreTrainedModel) -> dict[str, Any]:
-    config, bilm = model.config, model.base_model
+    config = model.config
+    bilm = model.base_model
     characters = "bytes" if config.num_characters == NUM_BYTE_IDS else "code points"
     fields = {
         "class": type(model).__name__,

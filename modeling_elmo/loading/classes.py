@@ -34,7 +34,9 @@ def own_tokenizer(tokenizer: Any) -> ElmoTokenizer:
 def with_splitter(tokenizer: ElmoTokenizer, splitter: str | None) -> ElmoTokenizer:
     """The same words, with another way to split text into them."""
     try:
-        return tokenizer if splitter in (None, tokenizer.splitter) else rebuilt(tokenizer, splitter=splitter)
+        if splitter in (None, tokenizer.splitter):
+            return tokenizer
+        return rebuilt(tokenizer, splitter=splitter)
     except ValueError as error:
         raise ElmoError(str(error)) from error
 

@@ -9,7 +9,9 @@ from ..errors import ElmoError
 from ..model.elmo_splitting import SPLITTERS
 
 FORMAT_VERSION = 2
-GRAPH_FILE, SETTINGS_FILE, RUNTIME_FILE = "model.onnx", "elmo_onnx.json", "elmo_onnx.py"
+GRAPH_FILE = "model.onnx"
+SETTINGS_FILE = "elmo_onnx.json"
+RUNTIME_FILE = "elmo_onnx.py"
 
 _KINDS: dict[str, Any] = {
     **dict.fromkeys(["precision", "splitter"], str),

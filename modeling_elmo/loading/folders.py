@@ -160,7 +160,8 @@ def naming_write_errors() -> Iterator[None]:
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
     """No progress bars and no load reports: callers check the outcome themselves."""
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    had_bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:

@@ -55,7 +55,9 @@ def bundled_model(name: str) -> str:
 
 def with_bundled_resolved(name: StrPath | None) -> StrPath:
     """A bundled model's folder, for its name or for None. Anything else stays as it is."""
-    return bundled_model(DEFAULT_NAME) if name is None else resolve_bundled(name)
+    if name is None:
+        return bundled_model(DEFAULT_NAME)
+    return resolve_bundled(name)
 
 
 def lasting_name(name: str) -> str:
@@ -118,4 +120,6 @@ def without_folders(value: Any, name: str = "") -> Any:
     if not isinstance(value, str):
         return value
     may_be_on_hub = re.fullmatch(r"\w[\w.-]*/[\w.-]+", value) and not name.endswith(("_file", "_dir", "_text"))
-    return value if may_be_on_hub and not Path(value).exists() else PureWindowsPath(value).name or value
+    if may_be_on_hub and not Path(value).exists():
+        return value
+    return PureWindowsPath(value).name or value

@@ -51,4 +51,6 @@ def check_pairing(config: Any, tokenizer: Any, *, has_softmax: bool, has_word_ve
 def task_splitter(config: Any, tokenizer: Any) -> str:
     """The tokenizer's own. A tagger of format version 1 shows only by its words that it was trained on characters."""
     added = tokenizer.convert_ids_to_tokens(list(range(config.vocab_size, config.task_vocab_size)))
-    return "characters" if tokenizer.splitter == "moses" and are_characters(added) else tokenizer.splitter
+    if tokenizer.splitter == "moses" and are_characters(added):
+        return "characters"
+    return tokenizer.splitter

@@ -28,7 +28,8 @@ class ElmoTaggingPipeline(TokenClassificationPipeline):
         if not isinstance(sentence, str) or offset_mapping is not None or params.get("is_split_into_words"):
             yield from super().preprocess(sentence, offset_mapping, **params)
             return
-        text, start = SplitText.of(sentence, self._splitter), 0
+        text = SplitText.of(sentence, self._splitter)
+        start = 0
         for words in text.sentences():
             options = {"is_split_into_words": True, "return_special_tokens_mask": True, "return_tensors": "pt"}
             offsets = torch.tensor([[(0, 0), *text.offsets[start : start + len(words)], (0, 0)]])
@@ -40,7 +41,9 @@ class ElmoTaggingPipeline(TokenClassificationPipeline):
         return [word | {"is_subword": False} for word in super().gather_pre_entities(*args, **kwargs)]
 
     def postprocess(self, all_outputs: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        text, entities, words_before = all_outputs[0]["sentence"], [], 0
+        text = all_outputs[0]["sentence"]
+        entities = []
+        words_before = 0
         for outputs in all_outputs:
             for entity in super().postprocess([outputs | {"sentence": text}], *args, **kwargs):
                 index = {"index": entity["index"] + words_before} if "index" in entity else {}

@@ -52,7 +52,8 @@ class SavedTokenizer:
     """What inference needs of an `ElmoTokenizer`, under the same names."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        rules, settings = read_json(folder / "tokenizer.json"), read_json(folder / "tokenizer_config.json")
+        rules = read_json(folder / "tokenizer.json")
+        settings = read_json(folder / "tokenizer_config.json")
         try:
             vocabulary = rules["model"]["vocab"]
             self._words = list(dict.fromkeys([BOS, EOS, UNK, *sorted(vocabulary, key=vocabulary.__getitem__), PAD]))
@@ -62,7 +63,8 @@ class SavedTokenizer:
             self.character_encoder = CharacterEncoder(width, settings.get("alphabet"))
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise ElmoError(f"The tokenizer.json or tokenizer_config.json of {name} is damaged ({error}).") from error
-        self.name_or_path, self._longest_word = name, width - 2 if settings.get("look_up_cut_words") else None
+        self.name_or_path = name
+        self._longest_word = width - 2 if settings.get("look_up_cut_words") else None
         self._ids = {word: number for number, word in enumerate(self._words)}
 
     def __len__(self) -> int:
@@ -97,7 +99,8 @@ class SavedModel:
     @classmethod
     def find(cls, location: Location) -> Self | None:
         """None for a model that only transformers can load, or can say what is wrong with."""
-        folder, name = local_folder(location), str(location)
+        folder = local_folder(location)
+        name = str(location)
         if folder is None or not (folder / WEIGHTS).is_file() or (folder / "adapter_config.json").exists():
             return None
         with _opened(folder / WEIGHTS) as file:

@@ -11,24 +11,36 @@ from .elmo_splitting import encodable
 
 # Ids 1 to 256 are the bytes of UTF-8.
 PADDING = 0
-SENTENCE_START, SENTENCE_END, WORD_START, WORD_END, FILLER = 257, 258, 259, 260, 261
+SENTENCE_START = 257
+SENTENCE_END = 258
+WORD_START = 259
+WORD_END = 260
+FILLER = 261
 NUM_BYTE_IDS = 262
 
 # A model that reads code points keeps the markers above. Its alphabet follows this id.
 UNKNOWN_CHARACTER = NUM_BYTE_IDS
 
 # Words are hashed with their ASCII letters in lower case.
-FIRST_CAPITAL, LAST_CAPITAL, CASE_OFFSET = ord("A") + 1, ord("Z") + 1, ord("a") - ord("A")
+FIRST_CAPITAL = ord("A") + 1
+LAST_CAPITAL = ord("Z") + 1
+CASE_OFFSET = ord("a") - ord("A")
 HASH_MODULUS = 2**31 - 1
 _HASH_BASES = (1_103_515_245, 742_938_285)
 
 CODEBOOK_SIZE = 256  # so that a code of a product-quantised vector is a byte
 
 _MAX_BYTES_IN_A_CHARACTER = 4
-_MIN_WIDTH, _MAX_WIDTH = 3, 10_000
+_MIN_WIDTH = 3
+_MAX_WIDTH = 10_000
 
-BOS, EOS, UNK, PAD = "<S>", "</S>", "<UNK>", "<PAD>"
-BOS_ID, EOS_ID, UNK_ID = 0, 1, 2
+BOS = "<S>"
+EOS = "</S>"
+UNK = "<UNK>"
+PAD = "<PAD>"
+BOS_ID = 0
+EOS_ID = 1
+UNK_ID = 2
 
 IGNORED = -100  # the label of a position that has none
 UNKNOWN_TAG = -1.0  # in place of a probability: the teacher doesn't know this tag, and would call it O
@@ -51,7 +63,8 @@ class CharacterEncoder:
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         """The (len(words), width) ids. A word that doesn't fit is cut, even inside a character."""
         room = self.width - 2
-        characters, lengths = array("q"), []
+        characters = array("q")
+        lengths = []
         for word in words:
             if self.alphabet:
                 spelling: Sequence[int] = [self.alphabet.get(letter, UNKNOWN_CHARACTER) for letter in word[:room]]

@@ -32,7 +32,8 @@ class LayerCache:
     """
 
     def __init__(self, max_bytes: int = 2 << 30) -> None:
-        self.max_bytes, self.bytes = max_bytes, 0
+        self.max_bytes = max_bytes
+        self.bytes = 0
         self._sentences: dict[bytes, Tensor] = {}  # each (L + 1, words, 2P)
         self._weights: list[Tensor] = []
         self._stamp: object = None
@@ -67,7 +68,8 @@ def cached_layers(cache: LayerCache, bilm: nn.Module, read: Read, tokens: Tensor
     keys = [hashlib.blake2b(sentence.numpy().tobytes(), digest_size=16).digest() for sentence in sentences]
     with _bookkeeping:
         cache._empty_if_changed(bilm)
-        stamp, stacks = cache._stamp, {key: cache._sentences[key] for key in keys if key in cache._sentences}
+        stamp = cache._stamp
+        stacks = {key: cache._sentences[key] for key in keys if key in cache._sentences}
     missing = {key: sentence for key, sentence in zip(keys, sentences, strict=True) if key not in stacks}
     if missing:
         sizes = [len(sentence) for sentence in missing.values()]

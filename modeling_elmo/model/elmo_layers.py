@@ -77,7 +77,8 @@ class AlternatingHighwayLstm(nn.Module):
         # The parts are the gates i, f, o and r, the candidate, and for the input the highway's W.
         self.from_input = nn.ModuleList(Linear(size, 6 * hidden_size, biases=(0, 1, 0, 0, 0, 0)) for size in sizes)
         self.from_hidden = nn.ModuleList(Linear(hidden_size, 5 * hidden_size, biases=()) for _ in sizes)
-        self.dropout, self.size = nn.Dropout(dropout), hidden_size
+        self.dropout = nn.Dropout(dropout)
+        self.size = hidden_size
 
     @torch.compiler.disable
     def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
@@ -93,10 +94,13 @@ class AlternatingHighwayLstm(nn.Module):
         if not batch_sizes:
             return highways
         hidden = cell = driven.new_zeros(batch_sizes[0], self.size)
-        keep, outputs = self.dropout(torch.ones_like(hidden)), []
+        keep = self.dropout(torch.ones_like(hidden))
+        outputs = []
         for rows, step, highway in zip(batch_sizes, sums.split(batch_sizes), highways.split(batch_sizes), strict=True):
             if rows < len(hidden):
-                hidden, cell, keep = hidden[:rows], cell[:rows], keep[:rows]
+                hidden = hidden[:rows]
+                cell = cell[:rows]
+                keep = keep[:rows]
             gates, candidate = (step + from_hidden(hidden)).split([4 * self.size, self.size], dim=1)
             input_gate, forget_gate, output_gate, transform_gate = gates.sigmoid().chunk(4, dim=1)
             cell = forget_gate * cell + input_gate * candidate.tanh()
@@ -117,7 +121,8 @@ def attend(scores: Tensor, values: Tensor, mask: Tensor) -> Tensor:
 
 def attend_by_dot(queries: Tensor, values: Tensor, mask: Tensor) -> Tensor:
     """`attend` with dot products for scores, in memory that grows only with the length."""
-    queries, values = queries[:, None], values[:, None]
+    queries = queries[:, None]
+    values = values[:, None]
     return F.scaled_dot_product_attention(queries, values, values, mask[:, None, None], scale=1)[:, 0]
 
 

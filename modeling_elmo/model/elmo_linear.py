@@ -33,7 +33,8 @@ Multiplication = Callable[[Tensor], Tensor]  # by a weight that is bound already
 _MIN_MULTIPLICATIONS = 1 << 18  # below this, oneDNN's cost per call outweighs its rate
 _MIN_WEIGHTS_TO_PACK = _MIN_MULTIPLICATIONS // 4  # a packed weight always goes to oneDNN, even for a few rows
 _MAX_EXACT_ROWS = 32  # up to here, spare rows would be a large share of the work
-_MIN_ROW_STEP, _ROW_STEPS_PER_POWER = 8, 16
+_MIN_ROW_STEP = 8
+_ROW_STEPS_PER_POWER = 16
 
 
 def kernel_for(*tensors: Tensor) -> Any:
@@ -43,7 +44,9 @@ def kernel_for(*tensors: Tensor) -> Any:
     for tensor in tensors:
         if type(tensor) not in (Tensor, nn.Parameter) or tensor.dtype != torch.float32 or not tensor.is_cpu:
             return None
-    return None if is_being_traced() or is_being_transformed() else _kernels and _kernels.chosen_kernel()
+    if is_being_traced() or is_being_transformed():
+        return None
+    return _kernels and _kernels.chosen_kernel()
 
 
 def drop_threads_after_fork() -> None:
@@ -144,7 +147,9 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
         return F.linear(inputs, weight, bias)
     if torch.is_autocast_enabled("cpu"):
         dtype = compute_dtype(weight)
-        inputs, weight, bias = inputs.to(dtype), weight.to(dtype), None if bias is None else bias.to(dtype)
+        inputs = inputs.to(dtype)
+        weight = weight.to(dtype)
+        bias = None if bias is None else bias.to(dtype)
     return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
 
 
@@ -159,7 +164,8 @@ class Linear(nn.Linear):
     def __init__(
         self, in_features: int, out_features: int, *, biases: Sequence[float] = (0,), scale: float = 1
     ) -> None:
-        self.biases, self.scale = biases, scale
+        self.biases = biases
+        self.scale = scale
         super().__init__(in_features, out_features, bias=bool(biases))
 
     def reset_parameters(self) -> None:

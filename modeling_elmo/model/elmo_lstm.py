@@ -29,7 +29,9 @@ class Lstm(nn.Module):
         self, input_size: int, cell_size: int, projection_size: int | None = None, clips: Clips = NO_CLIPS
     ) -> None:
         super().__init__()
-        self.cell_size, self.output_size, self.clips = cell_size, projection_size or cell_size, clips
+        self.cell_size = cell_size
+        self.output_size = projection_size or cell_size
+        self.clips = clips
         self.from_input = Linear(input_size, 4 * cell_size, biases=(0, 1, 0, 0), scale=0.5)
         self.from_hidden = Linear(self.output_size, 4 * cell_size, biases=(), scale=0.5)
         self.projection = Linear(cell_size, projection_size, biases=()) if projection_size else None
@@ -50,7 +52,8 @@ class Lstm(nn.Module):
             state: The hidden state (B, P) and cell (B, H) that each row starts from, if not zero.
         """
         hidden, cell = self._start(inputs, batch_sizes, state)
-        use_cudnn, is_watched = self._suits_cudnn(inputs), self._is_watched()
+        use_cudnn = self._suits_cudnn(inputs)
+        is_watched = self._is_watched()
         if not is_watched and (results := _run_compiled([self], [inputs], batch_sizes, [(hidden, cell)], [index])):
             return results[0]
         if not batch_sizes or not (use_cudnn or is_watched or _needs_gradient([self], [inputs, hidden, cell])):
@@ -81,7 +84,9 @@ class Lstm(nn.Module):
         return any(map(has_hooks, self.children()))  # pruning works by a hook too
 
     def _checkpointed(self, run: Callable[..., Any]) -> Callable[..., Any]:
-        return partial(checkpoint, run, use_reentrant=False) if self.gradient_checkpointing and self.training else run
+        if self.gradient_checkpointing and self.training:
+            return partial(checkpoint, run, use_reentrant=False)
+        return run
 
     def _weights(self, like: Tensor, dtype: torch.dtype) -> list[Any]:
         """W, b, U and V of the equations in `elmo_recurrence`. V is None without a projection."""
@@ -184,7 +189,8 @@ def _run_compiled(
 ) -> list[LstmOutput] | None:
     """None if the compiled kernel cannot run these LSTMs."""
     tensors = [*inputs, *chain.from_iterable(starts)]
-    kernel, first = kernel_for(*tensors), lstms[0]
+    kernel = kernel_for(*tensors)
+    first = lstms[0]
     if not kernel or not batch_sizes:
         return None
     if _needs_gradient(lstms, tensors):
@@ -250,5 +256,6 @@ def _bind(layer: nn.Module, dtype: torch.dtype) -> Multiplication:
     """A layer as a function for the time loop, with its weight cast once."""
     if type(layer) is not Linear:
         return layer
-    weight, bias = layer.weight.to(dtype), None if layer.bias is None else layer.bias.to(dtype)
+    weight = layer.weight.to(dtype)
+    bias = None if layer.bias is None else layer.bias.to(dtype)
     return partial(multiply, weight=weight, bias=bias)

@@ -21,7 +21,8 @@ PRIVATE_CALL_ERRORS = (AssertionError, AttributeError, LookupError, RuntimeError
 
 _PACKED_FOR_ROWS = 64  # the number of input rows for which oneDNN chooses a weight's layout
 _HOOK_KINDS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-_OWN_HOOKS, _GLOBAL_HOOKS = attrgetter(*_HOOK_KINDS), attrgetter(*(f"_global{kind}" for kind in _HOOK_KINDS))
+_OWN_HOOKS = attrgetter(*_HOOK_KINDS)
+_GLOBAL_HOOKS = attrgetter(*(f"_global{kind}" for kind in _HOOK_KINDS))
 
 
 def _or_else(public: Callable[..., Any]) -> Callable[[Function], Function]:

@@ -49,7 +49,8 @@ class Packing:
         order = (-sizes).argsort(kind="stable")
         rank = order.argsort()
         batch_sizes = len(sizes) - np.bincount(sizes).cumsum()[:-1]
-        first_slots, ends = batch_sizes.cumsum() - batch_sizes, sizes.cumsum()
+        first_slots = batch_sizes.cumsum() - batch_sizes
+        ends = sizes.cumsum()
 
         everything = np.arange(sizes.sum())
         steps = np.array([everything - (ends - sizes).repeat(sizes), (ends - 1).repeat(sizes) - everything])
@@ -126,7 +127,8 @@ def _blocks(batch_sizes: list[int], device: torch.device) -> Iterator[tuple[slic
         stop += size
         if stop == total or (stop - start >= enough and total - stop >= enough // 2):  # a short rest joins in
             yield slice(start, stop), batch_sizes[first_step:step]
-            first_step, start = step, stop
+            first_step = step
+            start = stop
 
 
 def _rescale_(values: Tensor) -> Tensor:
@@ -185,7 +187,8 @@ def run_plain_steps(
             if clips.projection is not None:
                 new_hidden = new_hidden.clamp(-clips.projection, clips.projection)
         outputs.append(new_hidden)
-        hidden, cell = torch.cat([new_hidden, hidden[rows:]]), torch.cat([new_cell, cell[rows:]])
+        hidden = torch.cat([new_hidden, hidden[rows:]])
+        cell = torch.cat([new_cell, cell[rows:]])
     return torch.cat(outputs), hidden, cell
 
 
@@ -204,14 +207,18 @@ def run_steps(
     `from_input` gives W·x + b for a range of slots. `tape` collects what `Recurrence.backward` needs.
     """
     outputs = hidden.new_empty(sum(batch_sizes), *hidden.shape[1:])
-    last_hidden, last_cell = torch.empty_like(hidden), torch.empty_like(cell)
+    last_hidden = torch.empty_like(hidden)
+    last_cell = torch.empty_like(cell)
     running = len(cell)
     for slots, sizes in _blocks(batch_sizes, hidden.device):
         block = []
         for rows, driven in zip(sizes, from_input(slots).split(sizes), strict=True):
             if rows < running:
-                last_hidden[rows:running], last_cell[rows:running] = hidden[rows:], cell[rows:]
-                hidden, cell, running = hidden[:rows], cell[:rows], rows
+                last_hidden[rows:running] = hidden[rows:]
+                last_cell[rows:running] = cell[rows:]
+                hidden = hidden[:rows]
+                cell = cell[:rows]
+                running = rows
             gates = from_hidden(hidden).add_(driven).to(cell.dtype)
             input_gate, forget_gate, candidate, output_gate = _activate_(gates)
             cell = _clip_((forget_gate * cell).addcmul_(input_gate, candidate), clips.cell)
@@ -223,7 +230,8 @@ def run_steps(
             if tape is not None:
                 tape += gates, cell, squashed
         torch.cat(block, out=outputs[slots])
-    last_hidden[:running], last_cell[:running] = hidden, cell
+    last_hidden[:running] = hidden
+    last_cell[:running] = cell
     return outputs, last_hidden, last_cell
 
 
@@ -254,24 +262,32 @@ class Recurrence(torch.autograd.Function):
             lambda slots: multiply(inputs[slots], w, b), from_hidden, project, hidden, cell, batch_sizes, clips, tape
         )
         ctx.save_for_backward(inputs, hidden, cell, w, u, v, results[0], *tape)
-        ctx.batch_sizes, ctx.clips = batch_sizes, clips
+        ctx.batch_sizes = batch_sizes
+        ctx.clips = clips
         return results
 
     @staticmethod
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_outputs: Tensor, d_hidden: Tensor, d_cell: Tensor) -> tuple[Tensor | None, ...]:
         inputs, first_hidden, first_cell, w, u, v, outputs, *tape = ctx.saved_tensors
-        batch_sizes, clips, exact = ctx.batch_sizes, ctx.clips, first_cell.dtype
-        gates, cells, squashed = tape[0::3], [first_cell, *tape[1::3]], tape[2::3]
+        batch_sizes = ctx.batch_sizes
+        clips = ctx.clips
+        exact = first_cell.dtype
+        gates = tape[0::3]
+        cells = [first_cell, *tape[1::3]]
+        squashed = tape[2::3]
         hiddens = [first_hidden, *outputs.split(batch_sizes)]  # like `cells`: item t is what step t starts from
         d_steps = d_outputs.split(batch_sizes)
 
-        d_hidden, d_cell, d_inputs = d_hidden.clone(), d_cell.clone(), torch.empty_like(inputs)
+        d_hidden = d_hidden.clone()
+        d_cell = d_cell.clone()
+        d_inputs = torch.empty_like(inputs)
         *stack, gate_size, input_size = w.shape
         d_wu = first_cell.new_zeros(*stack, input_size + u.shape[-1], gate_size)
         d_b = first_cell.new_zeros(*stack, gate_size)
         d_v = None if v is None else torch.zeros_like(v, dtype=exact)
-        back_u, back_v = pack(u.mT), None if v is None else pack(v.mT)
+        back_u = pack(u.mT)
+        back_v = None if v is None else pack(v.mT)
 
         stop = len(batch_sizes)
         for slots, sizes in reversed(list(_blocks(batch_sizes, inputs.device))):

@@ -38,7 +38,8 @@ def _moses_pattern(task_rules: bool, before_word: str = "", after_word: str = ""
     """At each point of the text, the first rule that fits gives the next word. Languages differ in apostrophes."""
     plain = rf"(?:(?!--){_PLAIN})" if task_rules else _PLAIN
     no_stop = rf"(?:{plain}|{_JOINER})"
-    inner, last_stop = rf"(?:{no_stop}|\.(?={plain}))", rf"\.(?!\.|{plain})"
+    inner = rf"(?:{no_stop}|\.(?={plain}))"
+    last_stop = rf"\.(?!\.|{plain})"
     endings = "|".join(filter(None, ["" if task_rules else _STOP_BEFORE_LOWER_CASE, after_word]))
     of_tasks = ("-{2,}", rf"(?i:{'|'.join(_ABBREVIATIONS_IN_A_SENTENCE.split())}){_STOP_BEFORE_LOWER_CASE}")
     rules = (
@@ -100,7 +101,8 @@ class WordSplitter:
     """
 
     def __init__(self, name: str, task_rules: bool = False) -> None:
-        self.name, self.task_rules = name, task_rules
+        self.name = name
+        self.task_rules = task_rules
         self._normalizer = normalizers.Sequence(_normalizing_steps(task_rules))
         self._rules = build_splitter(name, task_rules)
 
@@ -165,4 +167,6 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def encodable(text: str) -> str:
     """The text without lone surrogates, which `tokenizers` refuses."""
-    return text if text.isascii() else _SURROGATE.sub(REPLACEMENT_CHARACTER, text)
+    if text.isascii():
+        return text
+    return _SURROGATE.sub(REPLACEMENT_CHARACTER, text)

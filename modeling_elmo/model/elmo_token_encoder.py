@@ -68,13 +68,15 @@ class CharacterCnn(nn.Module):
         The words come longest first, and have these lengths without filler.
         """
         convolve = partial(linear, weight=self.kernel())
-        width, dtype = char_ids.shape[1], self.embedding.dtype
+        width = char_ids.shape[1]
+        dtype = self.embedding.dtype
         char_ids = F.pad(char_ids, (0, self.widest - 1))
         budget = _RESPONSES.get(char_ids.device.type, _RESPONSES_ELSEWHERE) // len(self.bias)
         # Thousands of small gradients add up in a character's row, which half precision would round away.
         embedding = self.embedding.to(torch.promote_types(dtype, torch.float32))
 
-        pooled, start = [], 0
+        pooled = []
+        start = 0
         while start < len(lengths):
             # The filler is pooled over too. All windows past a word's end are alike, so one stands for them.
             windows = min(lengths[start] + 1, width)
@@ -85,7 +87,9 @@ class CharacterCnn(nn.Module):
                 responses = responses.masked_fill(self._overhangs(windows, width), -torch.inf)
             pooled.append(responses.amax(1))
             start += len(ids)
-        return torch.cat(pooled) if pooled else self.bias.new_zeros(0, len(self.bias))
+        if pooled:
+            return torch.cat(pooled)
+        return self.bias.new_zeros(0, len(self.bias))
 
     def _overhangs(self, windows: int, width: int) -> Tensor:
         """(windows, F): where a filter would reach past the end of the row."""

@@ -54,7 +54,9 @@ class WordVectors(nn.Module):
 
     def __init__(self, config: ElmoConfig) -> None:
         super().__init__()
-        size, keys, hashed = config.word_vector_size, config.num_word_keys, config.num_hashed_vectors
+        size = config.word_vector_size
+        keys = config.num_word_keys
+        hashed = config.num_hashed_vectors
         parts = config.num_word_codes
         has_table = (keys or not hashed) and not parts
         self.table = nn.Parameter(torch.empty(config.num_word_vectors, size)) if has_table else None
@@ -65,7 +67,8 @@ class WordVectors(nn.Module):
             self.register_buffer("codebooks", torch.empty(parts, CODEBOOK_SIZE, size // parts))
         else:
             self.register_buffer("rows", torch.empty(keys or config.task_vocab_size, dtype=torch.long))
-        self.width, self.word_dropout = config.max_characters_per_token, config.word_dropout
+        self.width = config.max_characters_per_token
+        self.word_dropout = config.word_dropout
 
     def reset_parameters(self) -> None:
         for weight in self.parameters():

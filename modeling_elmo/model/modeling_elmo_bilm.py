@@ -363,7 +363,8 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
         """The full softmax at (N,) targets from (N, P) contexts, in memory that is bounded for any vocabulary."""
         if not is_bare(self.softmax):  # pruned, hooked or adapted: it must be called, and so gives all its logits
             return -F.cross_entropy(self.softmax(contexts).float(), targets, reduction="none")
-        weight, bias = self.softmax.weight, self.softmax.bias
+        weight = self.softmax.weight
+        bias = self.softmax.bias
         total = (
             _log_partition if not torch.is_grad_enabled() else partial(checkpoint, _log_partition, use_reentrant=False)
         )

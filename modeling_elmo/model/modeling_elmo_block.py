@@ -199,8 +199,10 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         """For a subclass: the batch's `Words`, without padding. It takes what `forward` takes."""
         mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
         opens, closes = sentence_markers(input_ids, char_ids)
-        word_mask, starts = mask & ~opens & ~closes, mask & (opens | (mask.cumsum(1) == 1))
-        is_word, in_batch = word_mask[mask], starts[mask].cumsum(0) - 1
+        word_mask = mask & ~opens & ~closes
+        starts = mask & (opens | (mask.cumsum(1) == 1))
+        is_word = word_mask[mask]
+        in_batch = starts[mask].cumsum(0) - 1
 
         layers: tuple[Tensor, ...] = ()
         if self.config.elmo_at != "none":

@@ -37,7 +37,9 @@ _OPTIONAL_OUTPUTS = (
 
 def for_backend(part: str | Sequence[str]) -> str | list[str]:
     """The backend refuses lone surrogates, and gives an empty word no position."""
-    return encodable(part) if isinstance(part, str) else [encodable(word) or REPLACEMENT_CHARACTER for word in part]
+    if isinstance(part, str):
+        return encodable(part)
+    return [encodable(word) or REPLACEMENT_CHARACTER for word in part]
 
 
 def as_examples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[list[list[Any]], bool]:
@@ -272,13 +274,15 @@ class ElmoTokenizer(TokenizersBackend):
         backend: Any = Tokenizer(self._tokenizer.model)
         backend.post_processor = self._tokenizer.post_processor
         if not is_split_into_words:
-            backend.normalizer, backend.pre_tokenizer = self._tokenizer.normalizer, self._tokenizer.pre_tokenizer
+            backend.normalizer = self._tokenizer.normalizer
+            backend.pre_tokenizer = self._tokenizer.pre_tokenizer
         if truncation_strategy != TruncationStrategy.DO_NOT_TRUNCATE:
             backend.enable_truncation(
                 max_length, stride=stride, strategy=truncation_strategy.value, direction=self.truncation_side
             )
 
-        origins, encodings = [], []
+        origins = []
+        encodings = []
         for i, parts in enumerate(examples):  # not `encode_batch`, whose threads would fight torch's for the cores
             first = backend.encode(
                 *map(for_backend, parts), is_pretokenized=is_split_into_words, add_special_tokens=add_special_tokens
@@ -291,7 +295,8 @@ class ElmoTokenizer(TokenizersBackend):
             length = max_length if padding_strategy == PaddingStrategy.MAX_LENGTH else None
             length = length or max(map(len, encodings))
             length += -length % (pad_to_multiple_of or 1)
-            side, pad_id = padding_side or self.padding_side, self.pad_token_id
+            side = padding_side or self.padding_side
+            pad_id = self.pad_token_id
             for encoding in encodings:
                 encoding.pad(length, direction=side, pad_id=pad_id, pad_token=PAD)
         return origins, encodings
@@ -305,7 +310,8 @@ class ElmoTokenizer(TokenizersBackend):
         """
         marker_rows = {BOS_ID: 0, EOS_ID: 1, self.pad_token_id: 2}
         word_rows: dict[str, int] = {}
-        rows, seen = [], []
+        rows = []
+        seen = []
         for encoding, parts, ids in zip(encodings, words, input_ids, strict=True):
             for position, (part, index) in enumerate(zip(encoding.sequence_ids, encoding.word_ids, strict=True)):
                 if part is None or index is None:
@@ -331,7 +337,8 @@ class ElmoTokenizer(TokenizersBackend):
     def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> Any:
         padded = super()._pad(encoded_inputs, *args, **kwargs)
         if "char_ids" in padded:
-            length, given = len(padded["input_ids"]), len(padded["char_ids"])
+            length = len(padded["input_ids"])
+            given = len(padded["char_ids"])
             start = length - given if (kwargs.get("padding_side") or self.padding_side) == "left" else 0
             rows = np.full((length, self.character_encoder.width), PADDING, dtype=np.int64)
             if given:

@@ -135,7 +135,8 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
     ):
         for reading, part in by_reading(text, recipe.sources, recipe.pretokenized):
             for block in by_budget(reading.sentences(part, tokenizer), _BLOCK_WORDS, len):
-                joined, tokens = "\n".join(map(" ".join, block)), [word for sentence in block for word in sentence]
+                joined = "\n".join(map(" ".join, block))
+                tokens = [word for sentence in block for word in sentence]
                 if not tally.words:
                     tokenizer.character_encoder.warn_if_many_are_cut(tokens)
                     _warn_if_unsplit(tokens)
@@ -153,9 +154,13 @@ class _Tally:
     """What `Corpus` tells of the text, as it is read."""
 
     def __init__(self, most_counted: int) -> None:
-        self.most_counted, self.digest = most_counted, hashlib.sha256()
+        self.most_counted = most_counted
+        self.digest = hashlib.sha256()
         self.counts: dict[str, float] = {}
-        self.words, self.sentences, self.epoch_words, self.epoch_sentences = 0, 0, 0.0, 0.0
+        self.words = 0
+        self.sentences = 0
+        self.epoch_words = 0.0
+        self.epoch_sentences = 0.0
 
     def add(self, text: str, words: list[str], sentences: int, weight: float) -> None:
         self.digest.update(f"{text}\n".encode())

@@ -40,7 +40,10 @@ class Learner:
         accelerator: Accelerator,
     ) -> None:
         nn.Module.to(model.train(), accelerator.device)
-        self.model, self.tokenizer, self.recipe, self.accelerator = model, tokenizer, recipe, accelerator
+        self.model = model
+        self.tokenizer = tokenizer
+        self.recipe = recipe
+        self.accelerator = accelerator
         self.sampler = Sampler(counts, recipe.negatives)
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
         self.optimizers = _optimizers(model, recipe)
@@ -188,7 +191,8 @@ class Learner:
 
 def _optimizers(model: ElmoForLanguageModeling, recipe: Recipe) -> list[torch.optim.Optimizer]:
     """The softmax's comes last. It touches only the rows that a step used."""
-    dense, sparse = list(model.elmo.parameters()), list(model.softmax.parameters())
+    dense = list(model.elmo.parameters())
+    sparse = list(model.softmax.parameters())
     if recipe.optimizer == "adagrad":
         return [torch.optim.Adagrad(group, initial_accumulator_value=1.0) for group in (dense, sparse)]
     optimizers: list[torch.optim.Optimizer] = []

@@ -35,11 +35,15 @@ class Loop:
 
     def run(self) -> None:
         """Train to the end of the recipe. SIGTERM or Ctrl-C drops the step in hand, saves those before, and exits."""
-        recipe, progress, is_main = self.learner.recipe, self.progress, self.learner.accelerator.is_main_process
+        recipe = self.learner.recipe
+        progress = self.progress
+        is_main = self.learner.accelerator.is_main_process
         batches = self.corpus.batches(recipe, progress.position)
-        losses, logged = [], (progress.tokens, progress.seconds)
+        losses = []
+        logged = (progress.tokens, progress.seconds)
         bar = progress_bar("Training", "%", show=is_main, total=100, initial=100 * self.done(), bar_format=_BAR)
-        saved_step, saved_at = progress.step, time.monotonic()
+        saved_step = progress.step
+        saved_at = time.monotonic()
         with bar, DeferredSignals() as signals:
             while self.done() < 1:
                 began = time.perf_counter()
@@ -55,23 +59,27 @@ class Loop:
                         f"The loss or its gradient is not finite at step {progress.step + 1}. Any checkpoints in "
                         f"{self.folder} are sound: start a run --from the last one, with a lower learning_rate."
                     )
-                progress.step, progress.position = progress.step + 1, position
+                progress.step = progress.step + 1
+                progress.position = position
                 progress.tokens += sum(len(words) + 1 for words in batch)
                 progress.seconds += time.perf_counter() - began
 
                 is_last = self.done() >= 1
-                loss, speed = sum(losses) / len(losses), (progress.tokens - logged[0]) / (progress.seconds - logged[1])
+                loss = sum(losses) / len(losses)
+                speed = (progress.tokens - logged[0]) / (progress.seconds - logged[1])
                 bar.set_postfix_str(f"step {progress.step}, loss {loss:.3f}, {speed:,.0f} words/s", refresh=False)
                 bar.update(min(100, 100 * self.done()) - bar.n)
                 if progress.step % recipe.log_steps == 0 or is_last:
                     self.metrics.log(progress.step, loss=loss, learning_rate=rate, words_per_second=speed)
-                    losses, logged = [], (progress.tokens, progress.seconds)
+                    losses = []
+                    logged = (progress.tokens, progress.seconds)
                 if progress.step % recipe.eval_steps == 0 and not is_last:
                     signals.unless_signalled(lambda: self.validate(recipe.eval_sentences))
                 is_due = recipe.save_minutes and time.monotonic() - saved_at >= 60 * recipe.save_minutes
                 if is_main and (progress.step % recipe.save_steps == 0 or is_due or is_last):
                     checkpoints.write(self.folder, self.learner, progress)
-                    saved_step, saved_at = progress.step, time.monotonic()
+                    saved_step = progress.step
+                    saved_at = time.monotonic()
                     self.metrics.plot()
         if signals.received:  # during the last update
             self._stop(signals.received, is_saved=True, together=False)
@@ -103,7 +111,8 @@ class Loop:
     def validate(self, most_sentences: int | None = None) -> Perplexity | None:
         if self.valid is None or not self.learner.accelerator.is_main_process:
             return None
-        recipe, tokenizer = self.learner.recipe, self.learner.tokenizer
+        recipe = self.learner.recipe
+        tokenizer = self.learner.tokenizer
         parts = by_reading(self.valid, recipe.sources, recipe.pretokenized)
         sentences = (words for reading, part in parts for words in reading.sentences(part, tokenizer))
         score = Scorer(self.learner.model, tokenizer).perplexity(islice(sentences, most_sentences))

@@ -46,7 +46,8 @@ class Metrics:
     """metrics.jsonl, loss.png and Accelerate's trackers. Only the main process writes."""
 
     def __init__(self, folder: Path, accelerator: Accelerator, step: int) -> None:
-        self.path, self.accelerator = folder / "metrics.jsonl", accelerator
+        self.path = folder / "metrics.jsonl"
+        self.accelerator = accelerator
         self.records: list[dict[str, Any]] = []
         if accelerator.is_main_process:
             if step:  # a killed run may have logged steps that will be done again
@@ -83,7 +84,9 @@ class Metrics:
 
 
 def origin_of(start_from: str | None) -> str:
-    return f"elmo pretrain --from {_short(start_from)}" if start_from else "elmo pretrain"
+    if start_from:
+        return f"elmo pretrain --from {_short(start_from)}"
+    return "elmo pretrain"
 
 
 def training_card(
@@ -134,8 +137,6 @@ def score_table(score: Perplexity) -> str:
 
 def _short(source: str) -> str:
     """A card gets published, so it names no folders."""
-    return (
-        source
-        if source.startswith(DATASET_PREFIX) and not Path(source.removeprefix(DATASET_PREFIX)).exists()
-        else Path(source).name
-    )
+    if source.startswith(DATASET_PREFIX) and not Path(source.removeprefix(DATASET_PREFIX)).exists():
+        return source
+    return Path(source).name

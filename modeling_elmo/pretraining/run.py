@@ -100,7 +100,8 @@ def _begin(
     start_from: str | None,
     accelerator: Accelerator,
 ) -> tuple[Learner, Corpus, Progress]:
-    recipe, trained = Recipe.of(settings), None
+    recipe = Recipe.of(settings)
+    trained = None
     if start_from is None:
         width = recipe.config(recipe.vocab_size).max_characters_per_token
         tokenizer = ElmoTokenizer(splitter=recipe.splitter, max_characters_per_token=width)

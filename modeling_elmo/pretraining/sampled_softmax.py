@@ -39,7 +39,9 @@ class SampledSoftmax:
 
     def __init__(self, softmax: nn.Linear, all_targets: Tensor, drawn: Tensor, log_chances: Tensor) -> None:
         device = softmax.weight.device
-        self.softmax, self.drawn, self.log_chances = softmax, drawn.to(device), log_chances.to(device)
+        self.softmax = softmax
+        self.drawn = drawn.to(device)
+        self.log_chances = log_chances.to(device)
         self.words = torch.cat([all_targets, drawn]).unique().to(device)
         self.weight = softmax.weight.detach().index_select(0, self.words).requires_grad_()
         self.bias = softmax.bias.detach().index_select(0, self.words).requires_grad_()

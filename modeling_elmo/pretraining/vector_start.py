@@ -23,7 +23,9 @@ _MAX_WORDS_FOR_AXES = 15_000  # the vectors of rarer words are noisier
 _SOFTMAX_DEVIATION = 0.15  # about that of a trained softmax: smaller rows would soon be overwritten
 
 # The token encoder learns the vectors by Adam, for about a minute on one core.
-_STEPS, _BATCH_WORDS, _LEARNING_RATE = 2000, 512, 3e-3
+_STEPS = 2000
+_BATCH_WORDS = 512
+_LEARNING_RATE = 3e-3
 _EVEN_RANKS = 300  # words are drawn by Zipf's law, but this many of the most frequent about equally often
 
 
@@ -88,7 +90,8 @@ def _reduced(vectors: Tensor, size: int) -> Tensor:
 def _imitate(
     encoder: torch.nn.Module, char_ids: Tensor, word_ids: Tensor, vectors: Tensor, generator: torch.Generator
 ) -> None:
-    optimizer, probabilities = torch.optim.Adam(encoder.parameters(), _LEARNING_RATE), 1 / (word_ids + _EVEN_RANKS)
+    optimizer = torch.optim.Adam(encoder.parameters(), _LEARNING_RATE)
+    probabilities = 1 / (word_ids + _EVEN_RANKS)
     for _ in progress_bar("Learning the vectors", " steps", iterable=range(_STEPS)):
         rows = torch.multinomial(probabilities, min(_BATCH_WORDS, len(probabilities)), generator=generator)
         F.mse_loss(encoder(char_ids[rows], word_ids[rows])[:, : vectors.shape[1]], vectors[rows]).backward()

@@ -24,7 +24,8 @@ def noisy_copies(
     examples: Sequence[tuple[Any, Target]], data: DataArguments, seed: int
 ) -> list[tuple[list[str], Target]]:
     """A tagger that has seen only edited text finds names by their capitals, and finds none in a chat message."""
-    draw, copies = random.Random(seed), []
+    draw = random.Random(seed)
+    copies = []
     for recase, share in _RECASED_SHARES.items() if data.augment_case else ():
         copies += [
             (list(map(recase, words)), tags) for words, tags in draw.sample(examples, round(share * len(examples)))
@@ -48,7 +49,8 @@ def suits_case_augmentation(examples: Sequence[TaggedSentence]) -> bool:
         commonest = {feature: count for (feature, _), count in reversed(counts.most_common())}
         return counts.total() - sum(commonest.values())
 
-    text, baseline = "".join(word for word, _ in pairs), errors(lambda _: None)
+    text = "".join(word for word, _ in pairs)
+    baseline = errors(lambda _: None)
     if text in (text.lower(), text.upper()) or errors(str.lower) - errors(str) > _MAX_DECIDED_BY_CASE * baseline:
         return False
     by_shape = errors(lambda word: (word.islower(), word.istitle(), word.isupper()))

@@ -110,7 +110,9 @@ class Classification(Task[Labelled]):
 
     @classmethod
     def labels_of(cls, example: Labelled) -> Sequence[str]:
-        return example.label if isinstance(example.label, tuple) else [example.label]
+        if isinstance(example.label, tuple):
+            return example.label
+        return [example.label]
 
     @classmethod
     def plan(cls, examples: list[Labelled], data: DataArguments, config: ElmoSettings | None) -> Plan:
@@ -225,7 +227,9 @@ class Classification(Task[Labelled]):
         def annotations_of(labels: list[Any]) -> Annotations:
             if self.problem == MULTI_LABEL:
                 return {(i, label): label for i, some in enumerate(labels) for label in some}
-            return dict(enumerate(labels)) if self.problem == SINGLE_LABEL else {}
+            if self.problem == SINGLE_LABEL:
+                return dict(enumerate(labels))
+            return {}
 
         return annotations_of([label for _, label in examples]), annotations_of(predictions)
 

@@ -101,7 +101,8 @@ def _documents(sentences: Iterable[TextRecord]) -> list[list[TextRecord]]:
 def _pieces(document: CoreferenceDocument, max_sentences: int) -> Iterator[CoreferenceDocument]:
     """As few pieces as will do, of about equal length."""
     total = len(document.sentences)
-    count, start = math.ceil(total / max_sentences), 0
+    count = math.ceil(total / max_sentences)
+    start = 0
     for first, end in pairwise(i * total // count for i in range(count + 1)):
         sentences = document.sentences[first:end]
         stop = start + sum(map(len, sentences))

@@ -78,9 +78,11 @@ def score_roles(predictions: TagSequences, references: TagSequences) -> dict[str
 
 def score_answers(predictions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, float]:
     """SQuAD 1.1's exact match and F1: each answer against its best reference, without case, articles or punctuation."""
-    exact, overlap = [], []
+    exact = []
+    overlap = []
     for prediction, answers in zip(predictions, references, strict=True):
-        predicted, golds = _answer_words(prediction), [_answer_words(answer) for answer in answers]
+        predicted = _answer_words(prediction)
+        golds = [_answer_words(answer) for answer in answers]
         exact.append(predicted in golds)
         shared = ((Counter(predicted) & Counter(gold)).total() / (len(predicted) + len(gold) or 1) for gold in golds)
         overlap.append(2 * max(shared))

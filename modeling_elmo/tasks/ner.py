@@ -98,7 +98,9 @@ class Tagging(WordTagging[TaggedSentence]):
     @classmethod
     def kind_of(cls, file: LabelledFile[TaggedSentence]) -> str:
         tags = {tag for example in file.examples for tag in cls.labels_of(example)}
-        return "tags such as B-PER" if is_span_scheme(tags) else "tags without B- and I-"
+        if is_span_scheme(tags):
+            return "tags such as B-PER"
+        return "tags without B- and I-"
 
     @classmethod
     def merge_labels(cls, file: LabelledFile[TaggedSentence], known: Collection[str], data: DataArguments) -> None:

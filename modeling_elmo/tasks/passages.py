@@ -34,9 +34,11 @@ def best_answer(passage: SplitText, read: Iterable[tuple[PassageWindow, np.ndarr
 
     `score` is the probability of that start times the probability of that end, within its window.
     """
-    best, answer = -np.inf, {"answer": "", "start": 0, "end": 0, "score": 0.0}
+    best = -np.inf
+    answer = {"answer": "", "start": 0, "end": 0, "score": 0.0}
     for window, start_logits, end_logits in read:
-        starts, ends = start_logits[window.positions], end_logits[window.positions]
+        starts = start_logits[window.positions]
+        ends = end_logits[window.positions]
         sums = starts[:, None] + ends
         extra_words = np.arange(len(ends)) - np.arange(len(starts))[:, None]
         sums[(extra_words < 0) | (extra_words >= MAX_ANSWER_WORDS)] = -np.inf

@@ -99,7 +99,8 @@ class Answering(Task[Question]):
 
     def encode(self, examples: list[Question]) -> list[Features]:
         """A row for each window. One that doesn't hold the first answer whole has no label."""
-        sentences, labels = [], []
+        sentences = []
+        labels = []
         for example, (question, passage) in zip(examples, self._split(examples), strict=True):
             start, end = example.answers[0] if example.answers else (0, 0)
             words = [i for i, span in enumerate(passage.offsets) if span[0] < end and start < span[1]]

@@ -27,7 +27,8 @@ def questions(file: InputFile, labels_optional: bool) -> LabelledFile[Question]:
     unanswered = Skipped(file.name, "questions")
     misplaced = Skipped(file.name, "questions")
     articles: dict[Hashable, int] = {}
-    kept, examples = [], []
+    kept = []
+    examples = []
     moved_count = 0
     for record, answers in zip(records, given, strict=True):
         article = articles.setdefault(_article_of(record), len(articles))

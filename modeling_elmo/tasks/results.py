@@ -7,7 +7,9 @@ import numpy as np
 from ..model.elmo_settings import ElmoSettings
 
 # transformers' names for `problem_type`
-SINGLE_LABEL, MULTI_LABEL, REGRESSION = "single_label_classification", "multi_label_classification", "regression"
+SINGLE_LABEL = "single_label_classification"
+MULTI_LABEL = "multi_label_classification"
+REGRESSION = "regression"
 
 
 def classification_result(

@@ -31,7 +31,9 @@ def aligned_sentences(file: InputFile, splitter_name: str) -> LabelledFile[Tagge
     skipped = Skipped(file.name, "spans", "{count} don't fit their text, so their sentences are left out")
     overlaps = Skipped(file.name, "spans", "{count} overlap a longer one, which is kept")
 
-    records, examples, word_offsets = [], [], []
+    records = []
+    examples = []
+    word_offsets = []
     for record in texts:
         text = str(record.text)
         place = file.layout.place_of(record)
@@ -62,7 +64,8 @@ def write_aligned(path: Path, file: LabelledFile[TaggedSentence], predictions: S
     texts = []
     sentences = zip(file.records, file.examples, predictions, file.word_offsets, strict=True)
     for record, of_record in groupby(sentences, lambda sentence: sentence[0]):
-        gold, predicted = [], []
+        gold = []
+        predicted = []
         for _, example, tags, offsets in of_record:
             gold += spans(example.tags, offsets)
             predicted += spans(tags, offsets)
@@ -79,7 +82,8 @@ def _shown(text: str, span: Span) -> str:
 
 def _outer_and_inner(spans: Iterable[Span]) -> tuple[list[Span], list[Span]]:
     """Of two that overlap, the longer is the outer one."""
-    outer, inner = [], []
+    outer = []
+    inner = []
     taken: set[int] = set()
     for span in sorted(dict.fromkeys(spans), key=lambda span: span.start - span.end):
         if taken.isdisjoint(range(span.start, span.end)):
@@ -115,7 +119,8 @@ def _tags(offsets: Offsets, spans: list[Span]) -> list[str]:
 
 
 def _cut_at(split: SplitText, edges: set[int]) -> SplitText:
-    words, offsets = [], []
+    words = []
+    offsets = []
     for word, (start, end) in zip(split.words, split.offsets, strict=True):
         pieces = list(pairwise([start, *sorted(edges.intersection(range(start + 1, end))), end]))
         offsets += pieces

@@ -82,7 +82,8 @@ class RoleLabelling(WordTagging[RoleSentence]):
         rows = []
         encoded = encode_rows(self.tokenizer, [[words] for words, _ in examples])
         for row, (words, frames) in zip(encoded, examples, strict=True):
-            positions, unlabelled = range(-1, len(words) + 1), [IGNORED] * (len(words) + 2)
+            positions = range(-1, len(words) + 1)
+            unlabelled = [IGNORED] * (len(words) + 2)
             predicates = {frame.predicate for frame in frames}
             row["all_predicates"] = [int(i in predicates) for i in positions]
             for predicate, tags in frames:
@@ -114,7 +115,8 @@ class RoleLabelling(WordTagging[RoleSentence]):
             sentences += [(number, first, words) for first, words in zip(starts, some, strict=False)]
         rows = encode_rows(self.tokenizer, [[words] for _, _, words in sentences])
 
-        predicates, marked_rows = [], []
+        predicates = []
+        marked_rows = []
         for sentence, row, logits in zip(sentences, rows, run(rows, "predicate_logits"), strict=True):
             for position in np.flatnonzero(logits > 0).tolist():
                 predicates.append((*sentence, position - 1))  # less the place of <S>

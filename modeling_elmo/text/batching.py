@@ -18,7 +18,8 @@ def by_budget(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -
         price = cost(item)
         if run and spent + price > budget:
             yield run
-            run, spent = [], 0
+            run = []
+            spent = 0
         run.append(item)
         spent += price
     if run:

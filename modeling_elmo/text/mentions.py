@@ -110,7 +110,8 @@ class KnownNames:
                 label = self._as_spelt.get(words[first:stop], self._folded.get(folded[first:stop]))
                 if label is None:
                     continue
-                start, end = matches[first].start(), matches[stop - 1].end()
+                start = matches[first].start()
+                end = matches[stop - 1].end()
                 if _is_one_name(text[start:end]):
                     yield Mention(start, end, label)
                     break

@@ -21,7 +21,12 @@ def with_typos(words: Sequence[str], random: Random) -> list[str]:
 def _typo(word: str, stray: str, random: Random) -> str:
     """People seldom get a word's first letter wrong."""
     place = random.randrange(1, len(word))
-    before, letter, after = word[:place], word[place], word[place + 1 :]
-    dropped, doubled, replaced = before + after, before + 2 * letter + after, before + stray + after
-    inserted, swapped = before + stray + letter + after, before + after[:1] + letter + after[1:]
+    before = word[:place]
+    letter = word[place]
+    after = word[place + 1 :]
+    dropped = before + after
+    doubled = before + 2 * letter + after
+    replaced = before + stray + after
+    inserted = before + stray + letter + after
+    swapped = before + after[:1] + letter + after[1:]
     return random.choice([dropped, doubled, replaced, inserted, swapped])

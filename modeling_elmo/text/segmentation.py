@@ -81,7 +81,8 @@ def _closes(words: Sequence[str], offsets: Spans, start: int, place: int) -> boo
 
 
 def _after_line_ends(text: str, words: Sequence[str], offsets: Spans) -> Iterator[int]:
-    word_starts, firsts = [start for start, _ in offsets], {0: True}
+    word_starts = [start for start, _ in offsets]
+    firsts = {0: True}
     for match in _LINE_ENDS.finditer(text, offsets[0][1], offsets[-1][0]):
         first = bisect_left(word_starts, match.end())
         firsts[first] = first in firsts or not _ONE_LINE_END.fullmatch(match[0])

@@ -29,7 +29,8 @@ class SplitText(NamedTuple):
 
     def span(self, first: int, last: int) -> dict[str, Any]:
         """The words from `first` to `last`, as they are written."""
-        start, end = self.offsets[first][0], self.offsets[last][1]
+        start = self.offsets[first][0]
+        end = self.offsets[last][1]
         return {"text": self.string[start:end], "start": start, "end": end}
 
     def sentences(self, start: int = 0, stop: int | None = None) -> list[list[str]]:

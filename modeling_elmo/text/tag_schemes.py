@@ -57,9 +57,11 @@ def to_iob2(tags: Sequence[str]) -> list[str]:
         >>> to_iob2(["I-PER", "I-PER", "O", "S-LOC"])
         ['B-PER', 'I-PER', 'O', 'B-LOC']
     """
-    converted, open_type = [], None
+    converted = []
+    open_type = None
     for tag in tags:
-        prefix, kind = tag[0], tag[1:]
+        prefix = tag[0]
+        kind = tag[1:]
         continues = prefix in "IELM" and kind == open_type
         converted.append("O" if tag == "O" else ("I" if continues else "B") + kind)
         open_type = kind if prefix in "BIM" else None
@@ -89,7 +91,9 @@ def _with_prefix(tag: str) -> str:
     if is_span_tag(tag):
         return tag
     match = next(filter(None, (spelling.fullmatch(tag) for spelling in _OTHER_SPELLINGS)), None)
-    return f"{match['prefix'].upper()}-{match['type']}" if match else f"I-{tag}"
+    if match:
+        return f"{match['prefix'].upper()}-{match['type']}"
+    return f"I-{tag}"
 
 
 def prefixes_of(sentences: Sequence[Sequence[str]]) -> str:

@@ -93,7 +93,9 @@ def main() -> None:
         numbered = pool.map(number_file, paths)
 
     numbers: dict[str, int] = {}
-    ids, lengths, files = [], [], []
+    ids = []
+    lengths = []
+    files = []
     for file, (words, ids_in_file, lengths_in_file) in enumerate(numbered):
         renumbered = np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
         ids.append(renumbered[ids_in_file])

@@ -30,7 +30,8 @@ ORDINARY_SHARE = 0.04  # of the other sentences are taken too, since a tagger mu
 
 
 def chosen_sentences(sentences: Iterable[list[str]], word_budget: int) -> Iterator[list[str]]:
-    seen, draw = Counter[str](), Random(0)
+    seen = Counter[str]()
+    draw = Random(0)
     for words in sentences:
         capitalised = [word for word in words[1:] if word.istitle() or (word.isupper() and len(word) > 1)]
         is_rich = len(capitalised) >= MIN_CAPITALISED_SHARE * len(words)

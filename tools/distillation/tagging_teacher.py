@@ -65,7 +65,8 @@ def subwords_of(tokenizer: TokenizersBackend, words: list[str]) -> list[list[int
 
 def word_logits(model: PreTrainedModel, tokenizer: TokenizersBackend, sentences: list[list[str]]) -> Tensor:
     """(N, K), from each word's first sub-word, sentence after sentence."""
-    rows, first_subwords = [], []
+    rows = []
+    first_subwords = []
     for number, words in enumerate(sentences):
         row = [tokenizer.cls_token_id]
         for subwords in subwords_of(tokenizer, words):

@@ -40,7 +40,8 @@ class ElmoEmbedder:
         weight_file: StrPath = DEFAULT_WEIGHT_FILE,
         cuda_device: int = -1,
     ) -> None:
-        self.elmo_bilm, self.cuda_device = _ElmoBiLm(options_file, weight_file), cuda_device
+        self.elmo_bilm = _ElmoBiLm(options_file, weight_file)
+        self.cuda_device = cuda_device
         if cuda_device >= 0:
             self.elmo_bilm.cuda(cuda_device)
 

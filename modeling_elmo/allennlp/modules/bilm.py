@@ -53,7 +53,9 @@ class _ElmoCharacterEncoder(_AroundModel):
     """
 
     def _adopt(self, model: ElmoModel) -> None:
-        self.token_encoder, self._config, self.output_dim = model.token_encoder, model.config, model.token_encoder.size
+        self.token_encoder = model.token_encoder
+        self._config = model.config
+        self.output_dim = model.token_encoder.size
 
     def get_output_dim(self) -> int:
         """P."""
@@ -93,7 +95,9 @@ class _ElmoBiLm(_AroundModel):
             self.create_cached_cnn_embeddings(vocab_to_cache)
 
     def _adopt(self, model: ElmoModel) -> None:
-        self.model, self.num_layers, self._memory = model, model.config.num_hidden_layers + 1, Memory()
+        self.model = model
+        self.num_layers = model.config.num_hidden_layers + 1
+        self._memory = Memory()
         self._spellings: Tensor | None = None
 
     # These two are made at each use. As children, they would put every weight into the state dict twice.

@@ -18,7 +18,8 @@ from .scalar_mix import ScalarMix
 __all__ = ["Elmo", "_ElmoBiLm", "_ElmoCharacterEncoder", "batch_to_ids", "remove_sentence_boundaries"]
 
 _ORIGINAL = f"{BASE_URL}/{PUBLISHED['original']}/elmo_{PUBLISHED['original']}"
-DEFAULT_OPTIONS_FILE, DEFAULT_WEIGHT_FILE = f"{_ORIGINAL}_options.json", f"{_ORIGINAL}_weights.hdf5"
+DEFAULT_OPTIONS_FILE = f"{_ORIGINAL}_options.json"
+DEFAULT_WEIGHT_FILE = f"{_ORIGINAL}_weights.hdf5"
 
 
 class Elmo(nn.Module):
@@ -56,12 +57,14 @@ class Elmo(nn.Module):
         elif module is None or options_file or weight_file:
             raise ElmoError("Give either options_file and weight_file, or a module and None for both files.")
         self._elmo_lstm: Any = _ElmoBiLm.around(module) if isinstance(module, ElmoModel) else module
-        self._has_cached_vocab, self._keep_sentence_boundaries = vocab_to_cache is not None, keep_sentence_boundaries
+        self._has_cached_vocab = vocab_to_cache is not None
+        self._keep_sentence_boundaries = keep_sentence_boundaries
         if vocab_to_cache is not None and isinstance(self._elmo_lstm, _ElmoBiLm):
             self._elmo_lstm.create_cached_cnn_embeddings(vocab_to_cache)
         self._dropout = nn.Dropout(dropout)
 
-        self._mix_count, is_trainable = num_output_representations, scalar_mix_parameters is None
+        self._mix_count = num_output_representations
+        is_trainable = scalar_mix_parameters is None
         for k in range(num_output_representations):
             mix = ScalarMix(self._elmo_lstm.num_layers, do_layer_norm, scalar_mix_parameters, is_trainable)
             self.add_module(f"scalar_mix_{k}", mix)
@@ -81,14 +84,16 @@ class Elmo(nn.Module):
         """
         rows = inputs.flatten(0, -3) if inputs is not None and inputs.dim() > 3 else inputs
         if word_inputs is not None and self._has_cached_vocab:
-            batch_shape, output = word_inputs.shape[:-1], self._elmo_lstm(rows, word_inputs.flatten(0, -2))
+            batch_shape = word_inputs.shape[:-1]
+            output = self._elmo_lstm(rows, word_inputs.flatten(0, -2))
         else:
             if word_inputs is not None:
                 warnings.warn("word_inputs are not read, since there is no vocab_to_cache.", stacklevel=1)
             output = self._elmo_lstm(rows)
             batch_shape = inputs.shape[:-2]
 
-        representations, mask = [], output["mask"]
+        representations = []
+        mask = output["mask"]
         for mix in self._scalar_mixes:
             mixed = mix(output["activations"], output["mask"])
             if not self._keep_sentence_boundaries:

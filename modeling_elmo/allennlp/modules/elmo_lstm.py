@@ -42,7 +42,9 @@ class LstmStacks(nn.Module):
 
     def __init__(self, encoder: Encoder, memory: Memory) -> None:
         super().__init__()
-        self.encoder, self._memory, self.training = encoder, memory, encoder.training
+        self.encoder = encoder
+        self._memory = memory
+        self.training = encoder.training
 
     @property
     def stateful(self) -> bool:
@@ -71,7 +73,8 @@ class LstmStacks(nn.Module):
     def forward(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """(L, B, T, 2P), from (B, T, P) vectors of words and their (B, T) mask."""
         mask = mask.bool()
-        words, start = inputs[mask], self._memory.start(self.encoder, len(inputs))
+        words = inputs[mask]
+        start = self._memory.start(self.encoder, len(inputs))
         layers, state = self.encoder(words, torch.arange(len(words), device=words.device), mask.sum(1), start)
         self._memory.keep(state)
         return torch.stack([pad(layer, mask) for layer in layers[1:]])

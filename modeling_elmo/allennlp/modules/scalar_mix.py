@@ -35,7 +35,8 @@ class ScalarMix(nn.Module):
         first = [0.0] * mixture_size if initial_scalar_parameters is None else initial_scalar_parameters
         if len(first) != mixture_size:
             raise ElmoError(f"The mix's parameters must have {mixture_size} numbers, one for each layer.")
-        self.mixture_size, self.do_layer_norm = mixture_size, do_layer_norm
+        self.mixture_size = mixture_size
+        self.do_layer_norm = do_layer_norm
         self.scalar_parameters = nn.ParameterList(torch.tensor([float(value)]) for value in first)
         self.gamma = nn.Parameter(torch.ones(1))
         self.requires_grad_(trainable)

@@ -68,7 +68,9 @@ def _rewrite_values(columns: dict[int, Array], headings: dict[int, str], rewrite
     def rewritten(leaf: Array, leaf_rows: np.ndarray, _: str) -> Array:
         old = _texts_of(leaf)
         new = [text and next(new_texts[row]) for row, text in zip(leaf_rows.tolist(), old, strict=True)]
-        return leaf if new == old else pyarrow.array(new, leaf.type if _is_string(leaf.type) else pyarrow.string())
+        if new == old:
+            return leaf
+        return pyarrow.array(new, leaf.type if _is_string(leaf.type) else pyarrow.string())
 
     return {place: _map_leaves(column, rows, headings[place], rewritten) for place, column in columns.items()}
 

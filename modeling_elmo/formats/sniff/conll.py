@@ -208,7 +208,9 @@ class _Columns:
 
     def _number_column(self) -> int | None:
         if self._names:
-            return 0 if plain_name(self._names[0]) == "id" and "FORM" in self._names else None
+            if plain_name(self._names[0]) == "id" and "FORM" in self._names:
+                return 0
+            return None
         positions = range(min(NUMBER_COLUMN + 1, self._width - 2))  # a word and a tag must be left after it
         return next((i for i in reversed(positions) if _counts_words(self._sentences, i, self._width)), None)
 
@@ -222,7 +224,9 @@ class _Columns:
         # The name of a document or a sentence stays the same from word to word.
         neighbours = [(first[0], second[0]) for rows in self._sentences for first, second in pairwise(rows)]
         starts_with_name = len(neighbours) > 1 and all(first == second for first, second in neighbours)
-        return 1 if self._width > 2 and starts_with_name and tag != 1 else 0
+        if self._width > 2 and starts_with_name and tag != 1:
+            return 1
+        return 0
 
     def _starts_with_tags(self) -> bool:
         return any(test(self._cells[0]) and not test(self._cells[-1]) for test in (has_entity_tags, looks_like_tags))

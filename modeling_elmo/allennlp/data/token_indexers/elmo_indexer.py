@@ -43,7 +43,8 @@ class ELMoCharacterMapper:
     """
 
     max_word_length = ALLENNLP_WIDTH
-    bos_token, eos_token = BOS, EOS
+    bos_token = BOS
+    eos_token = EOS
     beginning_of_sentence_character = SENTENCE_START - 1
     end_of_sentence_character = SENTENCE_END - 1
     beginning_of_word_character = WORD_START - 1
