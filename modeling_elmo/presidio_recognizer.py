@@ -50,7 +50,7 @@ class ElmoRecognizer(EntityRecognizer):
     def load(self) -> None:
         """The constructor has done that."""
 
-    def analyze(self, text: str, entities: list[str], nlp_artifacts: Any = None) -> list[RecognizerResult]:
+    def analyze(self, text: str, entities: list[str], nlp_artifacts: object = None) -> list[RecognizerResult]:
         found = self._tagger(text, threshold=self._threshold)["entities"]
         results = [
             RecognizerResult(self._names[each["label"]], each["start"], each["end"], each["score"]) for each in found

@@ -25,11 +25,11 @@ def exit_for(number: int) -> NoReturn:
 
 @contextmanager
 def stopping_on_signals() -> Iterator[None]:
-    def receive(number: int, _: Any) -> None:
+    def receive(number: int, _: object) -> None:
         _received.append(number)
         stop_if_signalled()
 
-    def report_dropped(dropped: Any) -> None:
+    def report_dropped(dropped: "sys.UnraisableHookArgs") -> None:
         if not (_received and isinstance(dropped.exc_value, KeyboardInterrupt | SystemExit)):
             usual_report(dropped)
 
@@ -70,7 +70,7 @@ class DeferredSignals:
             self._handlers = {each: signal.signal(each, self._receive) for each in (signal.SIGINT, signal.SIGTERM)}
         return self
 
-    def __exit__(self, *_: Any) -> None:
+    def __exit__(self, *_: object) -> None:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
@@ -84,7 +84,7 @@ class DeferredSignals:
             finally:
                 self._may_abandon = False
 
-    def _receive(self, number: int, _: Any) -> None:
+    def _receive(self, number: int, _: object) -> None:
         self.received = self.received or number
         if self._may_abandon:
             self._may_abandon = False

@@ -60,7 +60,7 @@ def test_each_commands_help_has_examples_that_parse(capsys):
             build_parser().parse_args(shlex.split(example))
 
 
-def test_links_and_pictures_in_the_docs_exist():
+def test_links_and_images_in_the_docs_exist():
     for page in PAGES:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             file = page.parent / (target or page.name)

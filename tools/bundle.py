@@ -15,7 +15,14 @@ from textwrap import indent
 
 import torch
 
-from modeling_elmo import ElmoForTokenClassification, ElmoTokenizer, Predictor, Scorer, bundled_model
+from modeling_elmo import (
+    ElmoEmbeddingBlock,
+    ElmoForTokenClassification,
+    ElmoTokenizer,
+    Predictor,
+    Scorer,
+    bundled_model,
+)
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.finetuning.calibration import calibrate
 from modeling_elmo.inference.evaluation import evaluate_file
@@ -38,7 +45,7 @@ def store_in_half_precision(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer
     (folder / "config.json").write_text(json.dumps(config, indent=2) + "\n")
 
 
-def fit_temperature(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, paths: list[str]) -> None:
+def fit_temperature(model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, paths: list[str]) -> None:
     temperatures = []
     for path in paths:
         calibrate(model, tokenizer, Tagging.read_file(path).examples)

@@ -24,7 +24,7 @@ class _Best:
         self.floor = -np.inf
         self.items: dict[Hashable, dict[str, Any]] = {}
 
-    def offer(self, key: Hashable, similarity: float, **fields: Any) -> None:
+    def offer(self, key: Hashable, similarity: float, **fields: object) -> None:
         if similarity > self.floor and key not in self.items:
             self.items[key] = {"similarity": similarity, **fields}
             if len(self.items) >= 2 * self.count:  # so that each sorting is paid for by many items

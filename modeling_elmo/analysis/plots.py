@@ -1,4 +1,4 @@
-"""Each analysis as a picture."""
+"""Each analysis as a plot."""
 
 from pathlib import Path
 from typing import Any

@@ -32,7 +32,9 @@ def probe_senses(
         hits[use.source].append([predicted in use.senses for predicted in predictions])
 
     result = _scores([mark for some in hits.values() for mark in some])
-    return result | ({"sets": {source: _scores(some) for source, some in hits.items()}} if len(hits) > 1 else {})
+    if len(hits) > 1:
+        result["sets"] = {source: _scores(some) for source, some in hits.items()}
+    return result
 
 
 def _uses(encode: ProbedEncoder, sentences: list[SenseSentence], doing: str) -> Iterator[tuple[Use, np.ndarray]]:

@@ -47,6 +47,9 @@ def run(args: Namespace) -> None:
     files = open_texts(args.input, args)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
     output = nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs)
+    attributes = {"layers": args.layers}
+    if args.pooling:
+        attributes["pooling"] = args.pooling
     with output as tmp_path:
         embedder = _load(args)
         (empty,) = embedder.embed([[]], layers, pooling=args.pooling)
@@ -54,7 +57,7 @@ def run(args: Namespace) -> None:
             tmp_path,
             kind,
             embed_records(embedder, files, layers, args.pooling, args.pretokenized),
-            {"layers": args.layers} | ({"pooling": args.pooling} if args.pooling else {}),
+            attributes,
             row_shape=empty.shape,
             keeps_text=not args.forget_sentences,
             by_id=files.single is not None and files.single.layout.format == "fasta",

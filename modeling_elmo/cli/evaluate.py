@@ -44,7 +44,10 @@ def run(args: Namespace) -> None:
         if errors:
             errors.writelines(to_json(error) + "\n" for error in errors_of(evaluation, task_of(predictor)))
     tables = {"by_label": evaluation.by_label, "by_threshold": evaluation.by_threshold}
-    print(to_json(evaluation.scores | {"samples": len(evaluation.examples)} | tables) if args.json else evaluation)
+    if args.json:
+        print(to_json(evaluation.scores | {"samples": len(evaluation.examples)} | tables))
+    else:
+        print(evaluation)
 
     if args.plot:
         from ..files.plots import open_figure

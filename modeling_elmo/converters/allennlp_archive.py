@@ -125,8 +125,9 @@ def _options(folder: Path, entries: list[dict[str, Any]], given: Path | None) ->
     files = [given] if given else files_in(folder, "fta/*options_file", "*options*.json")
     if not files:
         if not any(f"elmo_{published}_options" in name for name in names for published in PUBLISHED.values()):
+            missing = f"its options file ({names[0]})" if names else "its options file"
             warnings.warn(
-                f"The model came without its options file{f' ({names[0]})' if names else ''}, so it gets AllenAI's: "
+                f"The model came without {missing}, so it gets AllenAI's: "
                 f"{torch_layers.USUAL}. If it had others, give --options.",
                 stacklevel=1,
             )

@@ -77,10 +77,13 @@ class Tensors:
 
     def finish(self) -> None:
         if self.unread:
-            raise ElmoError(
-                f"{self.path} has tensors that {self.options or 'ELMo'} has no use for: "
-                f"{', '.join(sorted(self.unread)[:4])}.{' Do the two files belong together?' if self.options else ''}"
-            )
+            names = ", ".join(sorted(self.unread)[:4])
+            if self.options:
+                raise ElmoError(
+                    f"{self.path} has tensors that {self.options} has no use for: {names}. "
+                    "Do the two files belong together?"
+                )
+            raise ElmoError(f"{self.path} has tensors that ELMo has no use for: {names}.")
 
 
 def read_hdf5(path: Path) -> dict[str, np.ndarray]:

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..model.elmo_ids import BOS_ID, EOS_ID, UNK_ID
+from ..model.elmo_ids import BOS_ID, EOS_ID, UNK_ID, WordEncoder
+from ..model.elmo_settings import ElmoSettings
 from .layers import BiLstm, CharacterCnn, Linear, Packing, State, sigmoid
 from .weights import Weights
 
@@ -13,7 +14,7 @@ _WORDS_AT_ONCE = 384  # whose highway inputs stay in the cache
 
 
 class TokenEncoder:
-    def __init__(self, config: Any, weights: Weights, name: str, precision: str) -> None:
+    def __init__(self, config: ElmoSettings, weights: Weights, name: str, precision: str) -> None:
         filters = config.num_filters
         words = config.word_embedding_size
         self._cnn = None
@@ -60,7 +61,9 @@ class EngineBilm:
 
     batch_words = 4096
 
-    def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str, prefix: str = "") -> None:
+    def __init__(
+        self, config: ElmoSettings, tokenizer: WordEncoder, weights: Weights, precision: str, prefix: str = ""
+    ) -> None:
         self.config = config
         self.tokenizer = tokenizer
         self._token_encoder = TokenEncoder(config, weights, f"{prefix}token_encoder", precision)
@@ -82,7 +85,9 @@ class EngineBilm:
     def encode(self, words: list[str], char_ids: np.ndarray | None = None) -> np.ndarray:
         """(U, P): the words' vectors without context."""
         word_ids = self.tokenizer.convert_words_to_ids(words) if self.config.word_embedding_size else []
-        return self._token_encoder(self.tokenizer.character_encoder(words) if char_ids is None else char_ids, word_ids)
+        if char_ids is None:
+            char_ids = self.tokenizer.character_encoder(words)
+        return self._token_encoder(char_ids, word_ids)
 
     def layers(
         self, vectors: np.ndarray, index: np.ndarray, packing: Packing, state: list[State] | None = None

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..model.elmo_settings import TASK_CHARACTER_SIZE, TASK_FILTER_WIDTH
+from ..model.elmo_ids import WordEncoder
+from ..model.elmo_settings import TASK_CHARACTER_SIZE, TASK_FILTER_WIDTH, ElmoSettings
 from ..model.elmo_transitions import FORBIDDEN, allowed_transitions
 from .bilm import EngineBilm, weighted_sum
 from .crf import best_tags
@@ -17,7 +18,7 @@ _EPSILON = 1e-5  # of torch's layer norm
 
 
 class ScalarMix:
-    def __init__(self, config: Any, weights: Weights, name: str) -> None:
+    def __init__(self, config: ElmoSettings, weights: Weights, name: str) -> None:
         self._count = config.num_hidden_layers + 1 if config.mix_layers == "all" else 1
         scores = weights.floats(f"{name}.weights", self._count)
         shares = np.exp(scores - scores.max())
@@ -38,7 +39,7 @@ class EmbeddingBlock:
         input_size, output_size: As in `ElmoEmbeddingBlock`.
     """
 
-    def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: WordEncoder, weights: Weights, precision: str) -> None:
         self._bilm = EngineBilm(config, tokenizer, weights, precision, "elmo.")
         self._characters = tokenizer.character_encoder
         self._mix = ScalarMix(config, weights, "mix") if config.elmo_at in ("input", "both") else None
@@ -90,7 +91,7 @@ class EngineTagger:
         transitions: The CRF's (K + 1, K + 1) scores, or None.
     """
 
-    def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: WordEncoder, weights: Weights, precision: str) -> None:
         self.block = EmbeddingBlock(config, tokenizer, weights, precision)
         self._layers = []
         size = self.block.input_size
@@ -121,7 +122,7 @@ class EngineTagger:
 
 
 class EnginePooling:
-    def __init__(self, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
+    def __init__(self, config: Any, tokenizer: WordEncoder, weights: Weights, precision: str) -> None:
         self.block = EmbeddingBlock(config, tokenizer, weights, precision)
         self._config = config
         self._size = 2 * (self.block.input_size + self.block.output_size)

@@ -1,7 +1,5 @@
 """A task's own word vectors, found as `model/elmo_word_vectors.py` finds them."""
 
-from typing import Any
-
 import numpy as np
 
 from ..model.elmo_ids import (
@@ -11,8 +9,10 @@ from ..model.elmo_ids import (
     FIRST_CAPITAL,
     HASH_MODULUS,
     LAST_CAPITAL,
+    WordEncoder,
     hash_multipliers,
 )
+from ..model.elmo_settings import ElmoSettings
 from .weights import Weights, WeightsError
 
 
@@ -31,7 +31,7 @@ def find_words(sorted_keys: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray,
 
 
 class WordVectors:
-    def __init__(self, config: Any, tokenizer: Any, weights: Weights) -> None:
+    def __init__(self, config: ElmoSettings, tokenizer: WordEncoder, weights: Weights) -> None:
         size = config.word_vector_size
         keys = config.num_word_keys
         hashed = config.num_hashed_vectors

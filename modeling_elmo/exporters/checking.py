@@ -37,9 +37,9 @@ def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
         found, expected = (np.concatenate(each.embed(_TEXTS, "all"), axis=1) for each in embedders)
         agrees = _are_close(found, expected, _MAX_DIFFERENCE) if is_exact else _cosine(found, expected) >= _MIN_COSINE
     else:
-        items: list[Any] = (
-            _TEXTS if 1 in exported.settings["text_counts"] else list(zip(_TEXTS, _TEXTS[::-1], strict=True))
-        )
+        items: list[str | tuple[str, str]] = list(_TEXTS)
+        if 1 not in exported.settings["text_counts"]:
+            items = list(zip(_TEXTS, _TEXTS[::-1], strict=True))
         results = exported.predict(items), list(Predictor(model, tokenizer).stream(items))
         if kind == "tagger":
             found, expected = (np.array([tag for result in some for tag in result["tags"]]) for some in results)

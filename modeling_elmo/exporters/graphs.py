@@ -74,7 +74,10 @@ class _HeadGraph(EmbedderGraph):
         at_input = [vectors[:, :, :own_size]] if own_size else []
         if block.mix is not None:
             at_input.append(block.mix(layers))
-        return Rows(torch.cat(at_input, dim=2), [] if block.output_mix is None else [block.output_mix(layers)], lengths)
+        at_output = []
+        if block.output_mix is not None:
+            at_output.append(block.output_mix(layers))
+        return Rows(torch.cat(at_input, dim=2), at_output, lengths)
 
 
 class TaggerGraph(_HeadGraph):

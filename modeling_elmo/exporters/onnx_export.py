@@ -132,10 +132,12 @@ def _settings(graph: EmbedderGraph, tokenizer: ElmoTokenizer) -> dict[str, Any]:
         settings = {"labels": config.label_names, "text_counts": task.text_counts, "problem_type": task.problem}
     else:
         settings["learned_mixes"] = config.learned_mixes
+    if is_head:
+        settings |= {"temperature": config.temperature, "splitter": task_splitter(config, tokenizer)}
+    else:
+        settings["splitter"] = tokenizer.splitter
     reads_ids = config.word_embedding_size or (is_head and config.task_vocab_size)
     return settings | {
-        **({"temperature": config.temperature} if is_head else {}),
-        "splitter": task_splitter(config, tokenizer) if is_head else tokenizer.splitter,
         "max_characters_per_token": width,
         "alphabet": tokenizer.init_kwargs["alphabet"],
         "widest_filter": max((part.widest for part in graph.modules() if isinstance(part, CharacterCnn)), default=1),

@@ -10,6 +10,8 @@ from torch.nn import functional as F
 from ..loading.classes import is_a
 from ..model.elmo_encoder import ElmoState
 from ..model.elmo_linear import weight_and_bias
+from ..model.elmo_lstm import Lstm
+from ..model.elmo_token_encoder import CharacterCnn
 from ..model.modeling_elmo_bilm import ElmoModel, known_ids, mask_of
 
 TensorTuple = tuple[Tensor, ...]
@@ -53,14 +55,14 @@ def rearrange(rows: Tensor, places: Tensor) -> Tensor:
     return torch.nn.functional.embedding(starts + places, rows.flatten(0, 1))
 
 
-def convolve_characters(cnn: Any, char_ids: Tensor) -> Tensor:
+def convolve_characters(cnn: CharacterCnn, char_ids: Tensor) -> Tensor:
     """(U, F): each filter's strongest response in each of U words."""
     characters = F.embedding(char_ids, cnn.embedding).transpose(1, 2)  # (U, E, width)
     responses = [F.conv1d(characters, filters.transpose(1, 2)).amax(2) for filters in cnn.filters]
     return cnn.activation(torch.cat(responses, dim=1) + cnn.bias)
 
 
-def run_lstm(lstm: Any, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
+def run_lstm(lstm: Lstm, inputs: Tensor, hidden: Tensor, cell: Tensor) -> Tensor:
     """(B, T, P) from (B, T, D) inputs, and the (P,) output and (H,) cell that every row starts from."""
     cell_clip, projection_clip = lstm.clips
     u = _weight(lstm.from_hidden, inputs)

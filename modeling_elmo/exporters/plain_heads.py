@@ -7,6 +7,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..model.elmo_layers import attend, max_pool, mean_pool
+from ..model.modeling_elmo_classification import Alignment, Bcn, Esim, Pooling
+from ..model.modeling_elmo_tagging import ElmoForTokenClassification
 from .plain_bilm import TensorTuple, rearrange, reverse, run_lstm, scan, word_mask
 
 
@@ -31,13 +33,16 @@ def run_bilstm(bilstm: Any, inputs: Tensor, lengths: Tensor) -> Tensor:
     return inputs
 
 
-def tag(model: Any, rows: Rows, transitions: TensorTuple | None) -> TensorTuple:
+def tag(model: ElmoForTokenClassification, rows: Rows, transitions: TensorTuple | None) -> TensorTuple:
     """(B, T) ids, and the (B, T, K) emissions. `transitions` are the CRF's, if there is one."""
     features = rows.at_input if model.bilstm is None else run_bilstm(model.bilstm, rows.at_input, rows.lengths)
-    features, length = rows.joined(features), features.shape[1]
+    length = features.shape[1]
+    features = rows.joined(features)
     before = [F.pad(features, (0, 0, back, 0)).narrow(1, 0, length) for back in range(1, model.config.emission_window)]
     scores = model.classifier(torch.cat([features, *before], dim=2))
-    return scores.argmax(2) if transitions is None else best_path(scores, rows.lengths, *transitions), scores
+    if transitions is None:
+        return scores.argmax(2), scores
+    return best_path(scores, rows.lengths, *transitions), scores
 
 
 def best_path(scores: Tensor, lengths: Tensor, start: Tensor, transitions: Tensor, end: Tensor) -> Tensor:
@@ -57,12 +62,12 @@ def best_path(scores: Tensor, lengths: Tensor, start: Tensor, transitions: Tenso
     return scan(step_forward, (start.expand(count, -1),), (reach,))[1].transpose(0, 1)
 
 
-def classify_by_pooling(head: Any, rows: Rows) -> Tensor:
+def classify_by_pooling(head: Pooling, rows: Rows) -> Tensor:
     features = rows.joined(rows.at_input)
     return head.classifier(torch.cat([mean_pool(features, rows.mask), max_pool(features, rows.mask)], dim=1))
 
 
-def classify_by_bcn(head: Any, rows: Rows) -> Tensor:
+def classify_by_bcn(head: Bcn, rows: Rows) -> Tensor:
     mask = rows.mask
     encoded = run_bilstm(head.encoder, head.before_encoder(rows.at_input), rows.lengths)
     context = attend(encoded @ encoded.mT, encoded, mask)
@@ -73,7 +78,7 @@ def classify_by_bcn(head: Any, rows: Rows) -> Tensor:
     return head.classifier(torch.cat(pooled, dim=1))
 
 
-def classify_by_esim(head: Any, rows: Rows) -> Tensor:
+def classify_by_esim(head: Esim, rows: Rows) -> Tensor:
     """The rows are a premise and its hypothesis by turns."""
     mask = rows.mask
     partners = _partners(rows)
@@ -86,7 +91,7 @@ def classify_by_esim(head: Any, rows: Rows) -> Tensor:
     return head.classifier(pooled.reshape(-1, 2 * pooled.shape[1]))
 
 
-def classify_by_alignment(head: Any, rows: Rows) -> Tensor:
+def classify_by_alignment(head: Alignment, rows: Rows) -> Tensor:
     logits = head.compare(rows.joined(rows.at_input), rows.mask, _partners(rows))
     return logits.reshape(-1, 2, logits.shape[1])[:, 0]
 

@@ -35,7 +35,9 @@ def load(folder: str | os.PathLike[str], *, threads: int | None = None, splitter
         ElmoError: If a file is missing, damaged, or of a later format. It is a `ValueError`.
     """
     session = Session(folder, threads)
-    return (OnnxEmbedder if session.settings["kind"] == "embedder" else OnnxPredictor)(session, splitter)
+    if session.settings["kind"] == "embedder":
+        return OnnxEmbedder(session, splitter)
+    return OnnxPredictor(session, splitter)
 
 
 class OnnxEmbedder(BaseEmbedder):

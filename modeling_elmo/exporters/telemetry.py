@@ -2,12 +2,12 @@
 
 import importlib
 import os
-from typing import Any
+from types import ModuleType
 
 from ..errors import ElmoError
 
 
-def import_onnxruntime() -> Any:
+def import_onnxruntime() -> ModuleType:
     """The module, with its telemetry off unless the user has set ORT_DISABLE_TELEMETRY otherwise."""
     is_disabled = os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1") == "1"
     try:

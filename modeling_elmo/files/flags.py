@@ -25,12 +25,21 @@ class OneFile(argparse.Action):
 class HelpFormatter(argparse.RawDescriptionHelpFormatter):
     """Shows the last of a flag's spellings, and no value for a switch."""
 
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], groups: Iterable, prefix: str | None = None
+    ) -> None:
+        super().add_usage(usage, list(map(_as_shown, actions)), groups, prefix)
+
     def _format_action_invocation(self, action: argparse.Action) -> str:
-        shown = copy.copy(action)
-        shown.option_strings = action.option_strings[-1:]
-        if action.const is True:
-            shown.nargs = 0
-        return super()._format_action_invocation(shown)
+        return super()._format_action_invocation(_as_shown(action))
+
+
+def _as_shown(action: argparse.Action) -> argparse.Action:
+    shown = copy.copy(action)
+    shown.option_strings = action.option_strings[-1:]
+    if action.const is True:
+        shown.nargs = 0
+    return shown
 
 
 def spellings(name: str, aliases: Sequence[str] = (), prefix: str = "") -> list[str]:

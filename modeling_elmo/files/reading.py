@@ -26,8 +26,8 @@ MAX_JSON_LINE_CHARACTERS = 1 << 28  # a JSON file is often a single line: SQuAD'
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _NOT_TEXT = {
     b"PK\x03\x04": "a zip archive or an Office document, not plain text. A workbook's name must end in .xlsx",
-    b"\x89PNG": "a picture, a binary file and not text",
-    b"\xff\xd8\xff": "a picture, a binary file and not text",
+    b"\x89PNG": "an image, a binary file and not text",
+    b"\xff\xd8\xff": "an image, a binary file and not text",
     b"\xd0\xcf\x11\xe0": "an old Office document, a binary file. Save it as text, or end a workbook's name in .xls",
     b"%PDF-": "a PDF, not plain text. Save it as text",
     b"\x89HDF": "an HDF5 file, not plain text",

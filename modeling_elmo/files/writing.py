@@ -81,7 +81,7 @@ def write_text(path: StrPath, text: str) -> None:
         tmp_path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def to_json(value: Any, **options: Any) -> str:
+def to_json(value: object, **options: Any) -> str:
     """JSON that any program can read, which Python's NaN and Infinity are not."""
     try:
         return json.dumps(value, allow_nan=False, **options)
@@ -165,7 +165,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         file.writelines(lines)
 
 
-def write_json(path: Path, content: Any) -> None:
+def write_json(path: Path, content: object) -> None:
     write_text(path, to_json(content, indent=2) + "\n")
 
 

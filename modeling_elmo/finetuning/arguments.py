@@ -76,7 +76,7 @@ class ScheduleArguments:
     weight_decay: float = setting(0.0, "default: the task's", at_least=0, auto=True)
     max_grad_norm: float = setting(5.0, "the clip of the gradient's norm")
     per_device_train_batch_size: int = setting(32, "on each device", "--batch-size", above=0)
-    per_device_eval_batch_size: int = setting(64, "likewise, for validation", above=0)
+    per_device_eval_batch_size: int = setting(64, "on each device, for validation", above=0)
     use_adadelta: bool = setting(False, "in place of Trainer's optimiser, as in two of the paper's models")
     seed: int = setting(42, "of the first weights, the order of the examples, and those held out")
     do_train: bool = setting(True, "auto: unless --do_eval or --do_predict is chosen alone", auto=True)

@@ -1,7 +1,6 @@
 """What a classifier has to beat: always giving the commonest answer, and a linear model on TF-IDF vectors."""
 
 import random
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +10,7 @@ from ..tasks.classification import Classification
 from ..tasks.examples import Labelled
 from ..tasks.results import MULTI_LABEL, REGRESSION
 from ..text.sentences import words_of
-from .linear_models import fit_linear
+from .linear_models import Features, fit_linear
 
 Split = tuple[list[Labelled], list[Labelled]]  # to train on, and to score
 
@@ -40,12 +39,12 @@ def _tfidf(task: Classification, train: list[Labelled], scored: list[Labelled]) 
     """Of lower-cased words. A pair also has their product, and its cosine."""
     train = train if len(train) <= _MAX_EXAMPLES else random.Random(0).sample(train, _MAX_EXAMPLES)
 
-    def terms(text: Any) -> list[str]:
+    def terms(text: str | tuple[str, ...]) -> list[str]:
         return [word.lower() for word in words_of(text, task.tokenizer)] or [""]
 
     vectorizer = TfidfVectorizer(analyzer=terms, sublinear_tf=True).fit(text for texts, _ in train for text in texts)
 
-    def features(examples: list[Labelled]) -> Any:
+    def features(examples: list[Labelled]) -> Features:
         first, *second = map(vectorizer.transform, zip(*(texts for texts, _ in examples), strict=True))
         if not second:
             return first

@@ -9,6 +9,8 @@ from scipy.special import expit, softmax, xlogy
 
 from ..inference.span_scores import SpanScorer
 from ..inference.torch_head import TorchHead
+from ..model.modeling_elmo_block import ElmoEmbeddingBlock
+from ..model.tokenization_elmo import ElmoTokenizer
 from ..tasks.classification import Classification
 from ..tasks.examples import Labelled, TaggedSentence
 from ..tasks.results import MULTI_LABEL, SINGLE_LABEL
@@ -21,7 +23,7 @@ _MIN_PROBABILITY = 1e-12
 _MIN_PREDICTIONS = 20  # fewer say nothing about their scores
 
 
-def calibrate(model: Any, tokenizer: Any, examples: list[Any]) -> None:
+def calibrate(model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, examples: list[Any]) -> None:
     """Fit the `temperature` of a tagger of entities or a classifier. Its best predictions stay the same."""
     head = TorchHead(model, tokenizer)
     if head.span_scorer:

@@ -183,7 +183,9 @@ class DistillationData:
         """(words, labels) for a tagger, (1, labels) for a classifier, or a regression's (1, 1) number."""
         if self._problem == REGRESSION:
             return logits
-        return self._match.convert(expit(logits) if self._problem == MULTI_LABEL else softmax(logits, axis=1))
+        if self._problem == MULTI_LABEL:
+            return self._match.convert(expit(logits))
+        return self._match.convert(softmax(logits, axis=1))
 
     def _likeliest(self, words: Sentences, target: np.ndarray) -> Any:
         labels = self._match.labels

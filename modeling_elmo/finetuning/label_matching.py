@@ -32,9 +32,8 @@ class LabelMatch:
         own_names = set(map(self._name_of, own))
         new_names = _parse(renamings, names)
         spellings = {name.casefold(): name for name in sorted(own_names)}
-        names = [
-            new_names.get(name, name if name in own_names else spellings.get(name.casefold(), name)) for name in names
-        ]
+        respelt = {name: spellings.get(name.casefold(), name) for name in set(names) - own_names}
+        names = [(respelt | new_names).get(name, name) for name in names]
 
         differences = (set(names) - set(new_names.values()) - own_names) | (own_names - set(names))
         if own and differences - ({_OUTSIDE} if self._has_spans else set()):

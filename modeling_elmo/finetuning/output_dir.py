@@ -28,8 +28,10 @@ def check_output_dir(request: Request) -> Path | None:
 def locked_output_dir(request: Request) -> Iterator[None]:
     with ExitStack() as stack:
         with main_process_only() as is_main:
-            if is_main:
-                stack.enter_context(_for_training(request) if request.settings["do_train"] else _for_scores(request))
+            if is_main and request.settings["do_train"]:
+                stack.enter_context(_for_training(request))
+            elif is_main:
+                stack.enter_context(_for_scores(request))
         yield
 
 

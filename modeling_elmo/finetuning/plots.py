@@ -87,5 +87,7 @@ def _draw_confusion(figure: Figure, evaluation: Evaluation) -> None:
         axes.text(column, row, f"{matrix[row, column]:,}", ha="center", va="center", color=colour, fontsize=8)
     axes.set_xticks(range(len(names)), names, rotation=45, ha="right")
     axes.set_yticks(range(len(names)), names)
-    title = "Validation examples" + (f": the {_MAX_LABELS} commonest labels" if len(used) > _MAX_LABELS else "")
+    title = "Validation examples"
+    if len(used) > _MAX_LABELS:
+        title += f": the {_MAX_LABELS} commonest labels"
     axes.set(xlabel="predicted", ylabel="gold", title=title)

@@ -77,7 +77,8 @@ def resolve(request: Request, checkpoint: Path | None, training: TrainingArgumen
 
     settings = request.settings | {"keep_labels": keeps_labels, "rehearse": bool(data.rehearsal_text)}
     settings |= {"splitter": start.tokenizer.splitter, "merge_labels": _value(request, "merge_labels", True)}
-    settings |= task.resolve(settings, data.learnt, data.files["train"].examples if data.train else [], data.plan)
+    file_examples = data.files["train"].examples if data.train else []
+    settings |= task.resolve(settings, data.learnt, file_examples, data.plan)
     settings |= resolve_model(request, start, data, data.sentences(task, start.tokenizer))
     settings |= resolve_schedule(request, data)
     if settings["metric_for_best_model"] == AUTO:

@@ -11,14 +11,16 @@ from transformers import (
     AutoModelForSequenceClassification,
     AutoModelForTokenClassification,
     AutoTokenizer,
+    BatchEncoding,
     PreTrainedConfig,
+    PreTrainedTokenizerBase,
 )
 
 from ..errors import ElmoError, check_numbers
 from ..inference.runner import Runner
 from ..inference.torch_devices import dtype_of
 from ..loading.folders import load_as_saved, quiet_transformers
-from ..loading.subwords import SubwordSplitter, most_positions
+from ..loading.subwords import SubwordSplitter, max_positions
 from ..model.configuration_elmo import ElmoConfig
 from ..model.elmo_bundled import is_bundled
 from ..model.modeling_elmo_classification import ElmoForSequenceClassification
@@ -42,7 +44,7 @@ class Teacher(ABC):
         digest: A hash of all that decides its outputs.
     """
 
-    def __init__(self, model: Any, tokenizer: Any, is_tagger: bool, precision: str) -> None:
+    def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase, is_tagger: bool, precision: str) -> None:
         config = model.config
         self.is_tagger = is_tagger
         self.labels = [str(config.id2label[number]) for number in range(len(config.id2label))]
@@ -69,7 +71,7 @@ class Teacher(ABC):
         return [self.labels[number] for number in logits.argmax(1)]
 
 
-def _rules_of(tokenizer: Any) -> list[Any]:
+def _rules_of(tokenizer: PreTrainedTokenizerBase) -> list[object]:
     """Its vocabulary, its normaliser, and all else that decides its ids."""
     options = {name: value for name, value in tokenizer.init_kwargs.items() if isinstance(value, int)}
     options = {name: value for name, value in options.items() if name not in ("is_local", "local_files_only")}
@@ -127,7 +129,7 @@ class SubwordTeacher(Teacher):
 
     def logits(self, inputs: Sequence[Texts]) -> list[np.ndarray]:
         if self._splitter is None:
-            options = {"truncation": True, "max_length": most_positions(self._tokenizer, self._model.config)}
+            options = {"truncation": True, "max_length": max_positions(self._tokenizer, self._model.config)}
             strings = [[text if isinstance(text, str) else " ".join(text) for text in texts] for texts in inputs]
             return [logits[None] for logits in self._run([self._tokenizer(*texts, **options) for texts in strings])]
         sentences = [list(self._splitter.parts(words)) for (words,) in inputs]
@@ -149,7 +151,7 @@ class SubwordTeacher(Teacher):
         return iter(map_batches(run, rows, budget, lambda row: len(row["input_ids"]), padded=True))
 
 
-def _by_word(logits: np.ndarray, encoded: Any, word_count: int) -> np.ndarray:
+def _by_word(logits: np.ndarray, encoded: BatchEncoding, word_count: int) -> np.ndarray:
     """A word that the tokenizer drops, such as a control character, gets a uniform distribution."""
     of_words = np.zeros((word_count, logits.shape[1]), np.float32)
     for position, word in reversed(list(enumerate(encoded.word_ids()))):

@@ -130,12 +130,12 @@ def read_conll(source: Source, layout: Layout) -> Iterator[TextRecord]:
         for line in blank:
             yield TextRecord([], number, place=line.place, omission="has a blank word")
         for sentence in _split_at_restarts([line for line in lines if line not in blank], columns):
-            if misfit := next((line for line in sentence if not columns.fit(line)), None):
+            if faulty := next((line for line in sentence if not columns.fit(line)), None):
                 problem = (
-                    f"has {len(misfit.cells)} columns, but the others have {columns.width}: {misfit.text!r:.60}. "
+                    f"has {len(faulty.cells)} columns, but the others have {columns.width}: {faulty.text!r:.60}. "
                     "Each line needs a word and its tag; a comment must start with #"
                 )
-                yield TextRecord([], number, place=misfit.place, problem=problem)
+                yield TextRecord([], number, place=faulty.place, problem=problem)
                 continue
             yield TextRecord(
                 [unicodedata.normalize("NFC", line.cells[columns.word]) for line in sentence],

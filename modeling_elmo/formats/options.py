@@ -44,7 +44,7 @@ class LayoutSettings:
     skip_rows: int | None = setting(None, "lines or rows above a table, such as a title", at_least=0)
     delimiter: str | None = setting(None, "between a table's cells: one character, or tab", metavar="CHARACTER")
     quoting: Quoting | None = setting(
-        None, "as in CSV; likewise, but each line is a row; or quotation marks are ordinary text"
+        None, "standard is as in CSV; per-line lets no cell span lines; none reads quotation marks as text"
     )
     sheet: str | None = setting(None, "of a workbook (default: the first visible one)", metavar="NAME")
     rows: RowKind | None = setting(None, "what a row holds: a text, a text with spans, a split sentence, or one word")

@@ -56,7 +56,9 @@ def _of_file(path: Path, encoding: str | None) -> Iterator[SenseSentence]:
         root = ElementTree.fromstring("\n".join(read_lines(path, encoding)))
     except ElementTree.ParseError as error:
         cause = diagnose(path)  # which takes any XML for a web page
-        raise ElmoError(f"{path} {cause if cause and 'web' not in cause else f'is not valid XML: {error}'}.") from error
+        if not cause or "web" in cause:
+            cause = f"is not valid XML: {error}"
+        raise ElmoError(f"{path} {cause}.") from error
     gold = _read_gold(path, encoding) if root.find(".//instance") is not None else {}
     for element in (*root.iter("s"), *root.iter("sentence")):
         sentence = SenseSentence([], [])

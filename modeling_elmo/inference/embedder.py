@@ -138,7 +138,8 @@ class Embedder(BaseEmbedder):
             distinct, index = self._cache.look_up([words[ahead], words[behind]], self._bilm.encode)
             mixed, state = self._bilm.read(distinct, index.reshape(2, -1), np.array([stop - start]), weights, state)
             if pooling is None:
-                vectors[..., ahead, :half], vectors[..., behind, half:] = mixed[..., :half], mixed[..., half:]
+                vectors[..., ahead, :half] = mixed[..., :half]
+                vectors[..., behind, half:] = mixed[..., half:]
             else:
                 pooled.append(mixed.sum(-2) / total if pooling == "mean" else mixed.max(-2))
         if pooling is None:

@@ -58,16 +58,18 @@ class Evaluation(NamedTuple):
 
 
 def _rows(heading: str, table: dict[str, dict[str, float]]) -> list[list[str]]:
-    rows = [
-        [
-            key or "(span)",
-            *(f"{value:,}" if name == "support" else shown_score(name, value) for name, value in row.items()),
-        ]
-        for key, row in table.items()
-    ]
-    if rows:
-        return [[heading, *next(iter(table.values()))], *rows]
-    return []
+    if not table:
+        return []
+    rows = [[heading, *next(iter(table.values()))]]
+    for key, scores in table.items():
+        rows.append([key or "(span)", *(_cell(name, value) for name, value in scores.items())])
+    return rows
+
+
+def _cell(name: str, value: float) -> str:
+    if name == "support":
+        return f"{value:,}"
+    return shown_score(name, value)
 
 
 def _with_correctness(scored: Scored, gold: Mapping[Hashable, str]) -> list[ScoredPrediction]:

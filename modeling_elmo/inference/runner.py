@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from ..errors import check_numbers
+from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..tasks.collation import collate
 from ..tasks.features import Features
 from ..text.batching import map_batches
@@ -19,11 +20,11 @@ _LABELS = ("labels", "all_predicates", "start_positions", "end_positions")  # a 
 class Runner:
     """Batches the rows by length, and gives the outputs back in their order."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: ElmoEmbeddingBlock) -> None:
         self.model = model
 
     def __call__(
-        self, rows: list[Features], *fields: str, shrink: Callable[[Any], Any] | None = None, **options: Any
+        self, rows: list[Features], *fields: str, shrink: Callable[[Any], Any] | None = None, **options: object
     ) -> Any:
         """A field of the model's output as a list, with an array for each row. Several fields give a tuple of lists.
 

@@ -10,7 +10,9 @@ from ..model.elmo_splitting import Offsets, WordSplitter, as_tasks_read, attache
 
 
 def word_splitter(name: str, task_rules: bool = False) -> WordSplitter:
-    return (WordSplitter if hasattr(tokenizers, "PreTokenizedString") else CompiledSplitter)(name, task_rules)
+    if hasattr(tokenizers, "PreTokenizedString"):
+        return WordSplitter(name, task_rules)
+    return CompiledSplitter(name, task_rules)
 
 
 class Pretokenized(WordSplitter):

@@ -1,7 +1,5 @@
 """`Embedder`'s two operations in torch: for a GPU, for half precision, and where there is no compiled kernel."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
@@ -13,13 +11,16 @@ from ..loading.locations import Location
 from ..loading.pairing import check_tokenizer
 from ..model.elmo_encoder import ElmoState
 from ..model.elmo_ids import BOS_ID, EOS_ID
-from ..model.modeling_elmo_bilm import ElmoModel, known_ids
+from ..model.modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel, known_ids
+from ..model.tokenization_elmo import ElmoTokenizer
 from .base_embedder import READ_AHEAD_WORDS
 from .devices import Device, check_precision
 from .torch_devices import choose_device, dtype_of, weights_for_engine, without_autocast
 
 
-def bilm_backend(model: Any, tokenizer: Any, device: Device, precision: str) -> Any:
+def bilm_backend(
+    model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer, device: Device, precision: str
+) -> "EngineBilm | TorchBilm":
     """For a private copy of a model's biLM."""
     if not is_a(getattr(model, "base_model", None), ElmoModel):
         raise TypeError(f"Embedder needs an ELMo model, but got a {type(model).__name__}.")
@@ -28,11 +29,13 @@ def bilm_backend(model: Any, tokenizer: Any, device: Device, precision: str) -> 
     return _backend(private_copy(model.base_model), own_tokenizer(tokenizer), choose_device(device), precision)
 
 
-def load_bilm_backend(location: Location, device: Device, precision: str) -> Any:
+def load_bilm_backend(location: Location, device: Device, precision: str) -> "EngineBilm | TorchBilm":
     return _backend(*load(ElmoModel, location), choose_device(device), precision)
 
 
-def _backend(bilm: Any, tokenizer: Any, device: torch.device, precision: str) -> Any:
+def _backend(
+    bilm: ElmoModel, tokenizer: ElmoTokenizer, device: torch.device, precision: str
+) -> "EngineBilm | TorchBilm":
     if device.type == "cpu" and runs_on_engine(precision) and (weights := weights_for_engine(bilm)):
         return EngineBilm(bilm.config, tokenizer, weights, precision)
     return TorchBilm(bilm.eval().requires_grad_(False).to(device, dtype_of(precision)), tokenizer)
@@ -42,7 +45,7 @@ class TorchBilm:
     """Has the methods of `EngineBilm`."""
 
     @torch.inference_mode()
-    def __init__(self, bilm: ElmoModel, tokenizer: Any) -> None:
+    def __init__(self, bilm: ElmoModel, tokenizer: ElmoTokenizer) -> None:
         self._bilm = bilm
         self._device = bilm.device
         self._dtype = bilm.dtype
@@ -54,7 +57,7 @@ class TorchBilm:
         with without_autocast(self._device):
             self._start = bilm.encoder(bilm.token_encoder(char_ids, ids), ids[:, None], torch.tensor([1]))[1]
 
-    def _tensor(self, values: Any) -> torch.Tensor:
+    def _tensor(self, values: np.ndarray | list[int]) -> torch.Tensor:
         return torch.as_tensor(values).to(self._device)
 
     @torch.inference_mode()

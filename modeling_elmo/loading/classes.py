@@ -24,7 +24,7 @@ def is_a(value: object, kind: type) -> bool:
     return any(base.__name__ == kind.__name__ for base in type(value).__mro__)
 
 
-def own_tokenizer(tokenizer: Any) -> ElmoTokenizer:
+def own_tokenizer(tokenizer: ElmoTokenizer) -> ElmoTokenizer:
     """This tokenizer or, if it comes from carried code, which may be of any age, the package's equal of it."""
     if isinstance(tokenizer, ElmoTokenizer) or not is_a(tokenizer, ElmoTokenizer):
         return tokenizer

@@ -42,7 +42,7 @@ def read_tokenizer(path: ModelName) -> ElmoTokenizer:
         return ElmoTokenizer.from_pretrained(source.path, **source.hub_options)
 
 
-def load(kind: type[Model], path: ModelName, **settings: Any) -> tuple[Model, ElmoTokenizer]:
+def load(kind: type[Model], path: ModelName, **settings: object) -> tuple[Model, ElmoTokenizer]:
     """A float32 model in evaluation mode and its tokenizer, from a folder, a Hub name, or None for "mini"."""
     if kind is ElmoForLanguageModeling and not read_config(path).vocab_size:
         raise NoSoftmaxError(path)
@@ -68,7 +68,7 @@ def load(kind: type[Model], path: ModelName, **settings: Any) -> tuple[Model, El
     return model, tokenizer
 
 
-def _load_weights(kind: type[Model], source: Location, **settings: Any) -> tuple[Model, dict[str, Any]]:
+def _load_weights(kind: type[Model], source: Location, **settings: object) -> tuple[Model, dict[str, Any]]:
     """The model, and transformers' report of the weights that were missing, unused or misshapen."""
     options = {"dtype": torch.float32, "output_loading_info": True, "ignore_mismatched_sizes": True}
     return kind.from_pretrained(source.path, **options, **source.hub_options, **settings)

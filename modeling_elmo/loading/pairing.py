@@ -41,9 +41,8 @@ def check_pairing(config: Any, tokenizer: Any, *, has_softmax: bool, has_word_ve
     )
     if config.task_vocab_size and has_word_vectors:
         may_have_grown = tokenizer.name_or_path == config.name_or_path
-        differs |= (
-            len(tokenizer) < config.task_vocab_size if may_have_grown else len(tokenizer) != config.task_vocab_size
-        )
+        differs |= len(tokenizer) < config.task_vocab_size
+        differs |= len(tokenizer) > config.task_vocab_size and not may_have_grown
     if differs:
         raise ElmoError(f"The tokenizer's {len(tokenizer):,} words are not the model's vocabulary. {_CURE}")
 

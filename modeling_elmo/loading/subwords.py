@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, BatchEncoding, PreTrainedConfig, PreTrainedTokenizerBase
 
 from ..errors import ElmoError
 
@@ -13,16 +13,16 @@ _MAX_POSITIONS = 512  # a model that allows more would still take quadratic time
 class Part(NamedTuple):
     """A sentence or a part of one, as the model's tokenizer encodes it."""
 
-    encoded: Any
+    encoded: BatchEncoding
     word_count: int
 
 
 class SubwordSplitter:
-    def __init__(self, name: str, config: Any) -> None:
+    def __init__(self, name: str, config: PreTrainedConfig) -> None:
         self.tokenizer: Any = AutoTokenizer.from_pretrained(name, add_prefix_space=True, padding_side="right")
         if not self.tokenizer.is_fast:
             raise ElmoError(f"The tokenizer of {name} cannot tell which word a sub-word belongs to.")
-        self._limit = most_positions(self.tokenizer, config)
+        self._limit = max_positions(self.tokenizer, config)
 
     def parts(self, words: Sequence[str]) -> Iterator[Part]:
         """The sentence, halved until each part fits the model."""
@@ -34,5 +34,5 @@ class SubwordSplitter:
             yield from self.parts(words[len(words) // 2 :])
 
 
-def most_positions(tokenizer: Any, config: Any) -> int:
+def max_positions(tokenizer: PreTrainedTokenizerBase, config: PreTrainedConfig) -> int:
     return min(getattr(config, "max_position_embeddings", _MAX_POSITIONS), tokenizer.model_max_length, _MAX_POSITIONS)

@@ -4,6 +4,7 @@ import warnings
 from array import array
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from typing import Protocol
 
 import numpy as np
 
@@ -107,3 +108,15 @@ def ids_of_words(words: Iterable[str], look_up: Callable[[str], int | None], lon
 def hash_multipliers(width: int) -> np.ndarray:
     """(width, 2): a word's two hashes are its character ids times these, with the filler as zero."""
     return np.array([[pow(base, place + 1, HASH_MODULUS) for base in _HASH_BASES] for place in range(width)], np.int64)
+
+
+class WordEncoder(Protocol):
+    """What inference needs of an `ElmoTokenizer`. A saved one can be read as this without transformers."""
+
+    @property
+    def splitter(self) -> str: ...
+
+    @property
+    def character_encoder(self) -> CharacterEncoder: ...
+
+    def convert_words_to_ids(self, words: Iterable[str]) -> list[int]: ...

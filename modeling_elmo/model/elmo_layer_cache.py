@@ -47,7 +47,9 @@ class LayerCache:
         stamp = versions, compute_dtype(weights[0])
         if stamp != self._stamp:
             self._sentences.clear()
-            self._stamp, self._weights, self.bytes = stamp, weights, 0  # held, so that no other tensor gets their ids
+            self._stamp = stamp
+            self._weights = weights  # held, so that no other tensor gets their ids
+            self.bytes = 0
 
     def _keep(self, stacks: dict[bytes, Tensor]) -> None:
         for key, stack in stacks.items():

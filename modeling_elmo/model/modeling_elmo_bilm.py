@@ -1,5 +1,6 @@
 """The bidirectional language model, without and with its softmax, and the base class of every head."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -365,9 +366,9 @@ class ElmoForLanguageModeling(ElmoPreTrainedModel):
             return -F.cross_entropy(self.softmax(contexts).float(), targets, reduction="none")
         weight = self.softmax.weight
         bias = self.softmax.bias
-        total = (
-            _log_partition if not torch.is_grad_enabled() else partial(checkpoint, _log_partition, use_reentrant=False)
-        )
+        total: Callable[..., Tensor] = _log_partition
+        if torch.is_grad_enabled():
+            total = partial(checkpoint, _log_partition, use_reentrant=False)
         words = list(zip(weight.split(_PIECE_WORDS), bias.split(_PIECE_WORDS), strict=True))
         totals = [
             torch.stack([total(rows, *piece) for piece in words]).logsumexp(0) for rows in contexts.split(_PIECE_ROWS)

@@ -68,11 +68,9 @@ def as_examples(text: Any, text_pair: Any, is_split_into_words: bool) -> tuple[l
 
     for example in examples:
         if not all(map(is_sentence, example)):
-            cure = (
-                "With is_split_into_words=True, a sentence is a list of strings"
-                if is_split_into_words
-                else "A sentence is a string; for lists of words, pass is_split_into_words=True"
-            )
+            cure = "A sentence is a string; for lists of words, pass is_split_into_words=True"
+            if is_split_into_words:
+                cure = "With is_split_into_words=True, a sentence is a list of strings"
             raise TypeError(f"{cure}. Got {example[0] if len(example) == 1 else example!r:.80}.")
     if is_batch and text_pair is None and not is_split_into_words and _look_like_words(text):
         warnings.warn(

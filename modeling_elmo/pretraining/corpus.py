@@ -127,7 +127,7 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
         return
     facts_file.unlink(missing_ok=True)
 
-    tally = _Tally(most_counted=max(_MIN_COUNTED_WORDS, 4 * recipe.vocab_size))
+    tally = _Tally(max_counted=max(_MIN_COUNTED_WORDS, 4 * recipe.vocab_size))
     with (
         atomic_write(folder / "blocks.arrow") as tmp_path,
         ArrowWriter(features=_COLUMNS, path=str(tmp_path), writer_batch_size=1000) as table,
@@ -153,8 +153,8 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
 class _Tally:
     """What `Corpus` tells of the text, as it is read."""
 
-    def __init__(self, most_counted: int) -> None:
-        self.most_counted = most_counted
+    def __init__(self, max_counted: int) -> None:
+        self.max_counted = max_counted
         self.digest = hashlib.sha256()
         self.counts: dict[str, float] = {}
         self.words = 0
@@ -170,8 +170,8 @@ class _Tally:
         self.epoch_sentences += weight * sentences
         for word, times in Counter(words).items():
             self.counts[word] = self.counts.get(word, 0) + weight * times
-        if len(self.counts) > self.most_counted:
-            self.counts = dict(Counter(self.counts).most_common(self.most_counted // 2))
+        if len(self.counts) > self.max_counted:
+            self.counts = dict(Counter(self.counts).most_common(self.max_counted // 2))
 
     def facts(self) -> dict[str, Any]:
         names = ("words", "sentences", "epoch_words", "epoch_sentences", "counts")

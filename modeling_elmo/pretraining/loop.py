@@ -103,19 +103,24 @@ class Loop:
     def learning_rate(self) -> float:
         """A linear warm-up, a plateau, and a linear decay to zero."""
         recipe = self.learner.recipe
-        default = 0.2 if recipe.optimizer == "adagrad" else 1e-3 if self.progress.started_from else 4e-3
+        if recipe.optimizer == "adagrad":
+            default = 0.2
+        elif self.progress.started_from:
+            default = 1e-3
+        else:
+            default = 4e-3
         rising = (self.progress.step + 1) / recipe.warmup_steps if recipe.warmup_steps else 1
         falling = (1 - self.done()) / recipe.decay_share if recipe.decay_share else 1
         return (recipe.learning_rate or default) * min(1, rising, falling)
 
-    def validate(self, most_sentences: int | None = None) -> Perplexity | None:
+    def validate(self, max_sentences: int | None = None) -> Perplexity | None:
         if self.valid is None or not self.learner.accelerator.is_main_process:
             return None
         recipe = self.learner.recipe
         tokenizer = self.learner.tokenizer
         parts = by_reading(self.valid, recipe.sources, recipe.pretokenized)
         sentences = (words for reading, part in parts for words in reading.sentences(part, tokenizer))
-        score = Scorer(self.learner.model, tokenizer).perplexity(islice(sentences, most_sentences))
+        score = Scorer(self.learner.model, tokenizer).perplexity(islice(sentences, max_sentences))
         self.metrics.log(self.progress.step, forward=score.forward, backward=score.backward, tokens=score.tokens)
         logger.info(f"Step {self.progress.step}: perplexity {score.forward:.1f} forward, {score.backward:.1f} backward")
         return score

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from accelerate import Accelerator
 
@@ -20,6 +20,9 @@ from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 from .checkpoints import Progress
 from .corpus import Corpus
 from .recipe import Recipe
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _LOGGED = {"step", "loss", "learning_rate", "words_per_second", "forward", "backward", "tokens"}
 
@@ -66,7 +69,7 @@ class Metrics:
             assert figure is not None
             self._draw(figure.subplots())
 
-    def _draw(self, axes: Any) -> None:
+    def _draw(self, axes: "Axes") -> None:
         curves = {
             "loss": "training (sampled softmax)",
             "forward": "validation, forward",

@@ -18,7 +18,7 @@ Annotations = Mapping[Hashable, str]  # the label of each thing that has one: a 
 TAGGING_METRIC = str(Path(__file__).with_name("tagging_metric.py"))  # for `evaluate.load`
 
 
-def precision_recall_f1(predicted: Set[Any], gold: Set[Any]) -> dict[str, float]:
+def precision_recall_f1(predicted: Set[Hashable], gold: Set[Hashable]) -> dict[str, float]:
     shared = len(predicted & gold)
     return {
         "precision": shared / max(1, len(predicted)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import ElmoError
 from ..files.reading import suffix_of
@@ -126,7 +126,7 @@ class Answering(Task[Question]):
         return _best_answers(inputs, run(encode_rows(self.tokenizer, windows), *self.output_fields))
 
 
-def _best_answers(inputs: list[list[SplitText]], logits: Any) -> Iterator[Result]:
+def _best_answers(inputs: list[list[SplitText]], logits: Outputs) -> Iterator[Result]:
     """From the start logits and the end logits of all the inputs' windows."""
     rows = zip(*logits, strict=True)
     for question, passage in inputs:

@@ -45,4 +45,6 @@ def check_labels(task: Task[Example], name: str, examples: list[Example]) -> Non
 
 def _shares(counts: Counter[str], total: int) -> str:
     shown = [f"{printable(label):.40} {count / total:.1%}" for label, count in counts.most_common(_MAX_LABELS_SHOWN)]
-    return ", ".join(shown) + (f", and {len(counts) - len(shown):,} more" if len(counts) > len(shown) else "")
+    if len(counts) > len(shown):
+        shown.append(f"and {len(counts) - len(shown):,} more")
+    return ", ".join(shown)

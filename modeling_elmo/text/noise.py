@@ -10,12 +10,11 @@ _MISSPELT_SHARE = 0.3  # of those words: enough to learn from, and the sentence 
 def with_typos(words: Sequence[str], random: Random) -> list[str]:
     """The words, with one typo in some of the longer ones."""
     letters = [letter.lower() for word in words for letter in word if letter.isalpha()]
-    return [
-        _typo(word, random.choice(letters), random)
-        if len(word) >= _MIN_LETTERS and word.isalpha() and random.random() < _MISSPELT_SHARE
-        else word
-        for word in words
-    ]
+    spellings = list(words)
+    for place, word in enumerate(words):
+        if len(word) >= _MIN_LETTERS and word.isalpha() and random.random() < _MISSPELT_SHARE:
+            spellings[place] = _typo(word, random.choice(letters), random)
+    return spellings
 
 
 def _typo(word: str, stray: str, random: Random) -> str:

@@ -62,8 +62,12 @@ def to_iob2(tags: Sequence[str]) -> list[str]:
     for tag in tags:
         prefix = tag[0]
         kind = tag[1:]
-        continues = prefix in "IELM" and kind == open_type
-        converted.append("O" if tag == "O" else ("I" if continues else "B") + kind)
+        if tag == "O":
+            converted.append(tag)
+        elif prefix in "IELM" and kind == open_type:
+            converted.append(f"I{kind}")
+        else:
+            converted.append(f"B{kind}")
         open_type = kind if prefix in "BIM" else None
     return converted
 

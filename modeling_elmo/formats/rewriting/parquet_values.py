@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -14,9 +14,13 @@ from ..records import Field
 from ..sniff import with_given_columns
 from .rewriter import Rewriter
 
+if TYPE_CHECKING:
+    import pyarrow
+
 logger = logging.getLogger(__name__)
 
-Array = Any  # pyarrow's, which is imported on use
+Array: TypeAlias = "pyarrow.Array"
+DataType: TypeAlias = "pyarrow.DataType"
 # From an array that is not nested, the row of each of its values, and its name.
 LeafFunction = Callable[[Array, np.ndarray, str], Array]
 
@@ -118,7 +122,7 @@ def _map_leaves(
     return pyarrow.ListArray.from_arrays(offsets, mapped(values, rows.repeat(lengths)), mask=array.is_null())
 
 
-def _types_in(kind: Any) -> Iterator[Any]:
+def _types_in(kind: DataType) -> Iterator[DataType]:
     """This type, and all those inside it."""
     import pyarrow
 
@@ -132,19 +136,19 @@ def _types_in(kind: Any) -> Iterator[Any]:
             yield from _types_in(kind.field(number).type)
 
 
-def _struct_fields(kind: Any) -> list[Any]:
+def _struct_fields(kind: DataType) -> list["pyarrow.Field"]:
     from pyarrow import types
 
     return [field for inner in _types_in(kind) if types.is_struct(inner) for field in inner]
 
 
-def _is_string(kind: Any) -> bool:
+def _is_string(kind: DataType) -> bool:
     from pyarrow import types
 
     return types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
 
 
-def _is_binary(kind: Any) -> bool:
+def _is_binary(kind: DataType) -> bool:
     from pyarrow import types
 
     tests = (types.is_binary, types.is_large_binary, types.is_fixed_size_binary, types.is_binary_view)

@@ -61,7 +61,7 @@ def rewrite_workbook(file: InputFile, output: Path, rewriter: Rewriter) -> None:
     for each in errors:
         logger.warning(f"{each} It is left out.")
     _write_sheets(output, sheets, rewriter)
-    logger.info(
+    logger.warning(
         f"{path}: only cell values and number formats are written. Comments, links, charts and the rest are left out."
     )
 
@@ -98,7 +98,7 @@ def _read_sheets(path: Path) -> list[Sheet]:
                 else:
                     sheets[-1].rows.setdefault(cell.row - 1, {})[cell.column - 1] = _as_cell(cell)
         if blanks and (count := _count_formulas(path, blanks)):
-            logger.info(
+            logger.warning(
                 f"{path}: {count:,} formulas have no stored value, so their cells are empty. A spreadsheet stores them."
             )
     except Exception as error:  # of zipfile, of XML, or openpyxl's own

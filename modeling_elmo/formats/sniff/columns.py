@@ -268,18 +268,19 @@ class _Table:
                 f"{self._source.name} seems to have a label for each text, not a tag for each word. If it has tags, "
                 f"name their column with {_LABEL_FLAG}, and say what a row holds with --rows."
             )
-        return self._with_words("sentence" if self._has_sentence_rows(tags or words) else "word", words, tags)
+        if self._has_sentence_rows(tags or words):
+            return self._with_words("sentence", words, tags)
+        return self._with_words("word", words, tags)
 
     def _with_words(self, kind: RowKind, words: str, tags: str | None) -> Layout:
         if tags is None and self._schema.labels == "required":
             raise self._columns.lacking(self._options.label_column_name or "ner_tags", _LABEL_FLAG)
-        return replace(
-            self._layout,
-            rows=kind,
-            text_columns=(words,),
-            label_columns=(tags,) if tags is not None and self._schema.reads_labels else (),
-            sentence_column=self._sentence_column(words, tags) if kind == "word" else None,
-        )
+        layout = replace(self._layout, rows=kind, text_columns=(words,))
+        if tags is not None and self._schema.reads_labels:
+            layout = replace(layout, label_columns=(tags,))
+        if kind == "word":
+            layout = replace(layout, sentence_column=self._sentence_column(words, tags))
+        return layout
 
     def _word_column(self) -> str | None:
         if self._given_texts:
