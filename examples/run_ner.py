@@ -4,7 +4,7 @@
         --train_file train.conll --validation_file dev.conll --do_train --do_eval
 
 It trains what `elmo train ner` does, and takes all of transformers' TrainingArguments too.
-Copy it to change the head or the Trainer. docs/scripts.md explains the rest.
+Copy it to change the head or the Trainer. docs/other-libraries.md explains the rest.
 """
 
 from modeling_elmo import tasks

@@ -24,6 +24,10 @@ def exit_status(program: str, run: Callable[[], None]) -> int | str:
             )
             run()
         sys.stdout.flush()
+        if "LOCAL_RANK" in os.environ and "torch" in sys.modules:  # under a launcher
+            from .processes import leave_process_group
+
+            leave_process_group()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would complain
         return 141

@@ -46,6 +46,6 @@ def from_every_process(*values: float) -> torch.Tensor:
 
 def leave_process_group() -> None:
     """Stop Gloo's threads. One that frees a tensor while Python exits aborts its process, and so the whole launch."""
-    if launched_processes() > 1:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
         gc.collect()  # since a finished Trainer's model keeps the group alive
         PartialState().destroy_process_group()

@@ -13,10 +13,11 @@ from modeling_elmo.cli import build_parser
 
 ROOT = Path(__file__).parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/index.md"  # whose steps are run in order, by a test of their own
 
 
 def blocks(language):
-    for page in PAGES:
+    for page in sorted(set(PAGES) - {TUTORIAL}):
         for number, code in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)):
             yield pytest.param(code, id=f"{page.stem}-{number}")
 
@@ -37,6 +38,18 @@ def test_python_examples_run(code, allenai_dir, model_dir, trained_dir, tokenize
     if '"deployed"' in code:
         export("my-tagger", "deployed", format="onnx")
     exec(code, {})
+
+
+def test_the_tutorial_goes_from_examples_to_a_deployed_tagger(elmo, tmp_path, monkeypatch, capsys):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text("utf-8"), re.DOTALL):
+        if language == "sh":
+            elmo(*shlex.split(code)[1:])
+            continue
+        exec(code, {})
+        assert re.search("DRUG.*ibuprofen|ibuprofen.*DRUG", capsys.readouterr().out)
 
 
 def test_elmo_commands_in_the_docs_parse():
@@ -68,6 +81,12 @@ def test_links_and_images_in_the_docs_exist():
             if anchor:
                 titles = re.findall(r"^#+ (.*)", file.read_text("utf-8"), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_every_column_of_a_table_has_a_heading(page):
+    headers = re.findall(r"^(\|.*)\n\|---", page.read_text("utf-8"), re.MULTILINE)
+    assert not [header for header in headers if "| |" in header]
 
 
 def test_the_api_reference_has_every_public_name():

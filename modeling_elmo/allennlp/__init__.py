@@ -2,7 +2,7 @@
 
 Every name is here, and also in the module that AllenNLP has it in: `allennlp.modules.elmo` has become
 `modeling_elmo.allennlp.modules.elmo`. Unless a program asks for it, no state is carried between calls.
-docs/migrating.md lists the other differences.
+docs/converting.md lists the other differences.
 """
 
 from .commands.elmo import DEFAULT_BATCH_SIZE, ElmoEmbedder

@@ -62,8 +62,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from ..finetuning.driver import train_task
-    from ..processes import leave_process_group
 
     settings = {name: value for name, value in vars(args).items() if name not in ("task", "run")}
     train_task(args.task, settings).print()
-    leave_process_group()

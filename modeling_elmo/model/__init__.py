@@ -10,5 +10,5 @@ Shapes are written with these letters:
     T  positions in a row        U  distinct words among those tokens     H  cells of an LSTM
     K  labels                    L  LSTMs in each direction
 
-docs/architecture.md follows a sentence through the files.
+CONTRIBUTING.md follows a sentence through the files.
 """

@@ -179,4 +179,5 @@ def _accelerator(folder: Path, trackers: list[str]) -> Iterator[Accelerator]:
     if len(accelerator.log_with) < len(set(trackers)):
         raise ElmoError(f"Not all of the trackers {', '.join(trackers)} are installed. Install them with pip.")
     yield accelerator
-    accelerator.end_training()
+    for tracker in accelerator.trackers:  # `end_training` would also leave the process group, which is too early
+        tracker.finish()

@@ -55,15 +55,24 @@ def test_elmo_train_in_two_processes_equals_one(train, elmo, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' names from /proc")
-def test_elmo_train_stops_gloos_threads_before_python_exits(train, tmp_path):
+@pytest.mark.parametrize("front", ["train", "pretrain", "script"])
+def test_gloos_threads_are_stopped_before_python_exits(front, train, toy, tmp_path):
+    start = "runpy.run_module('modeling_elmo', run_name='__main__')"
+    arguments = train("out", "--batch-size", 2)
+    if front == "script":
+        start = f"runpy.run_path({str(ROOT / 'examples/run_ner.py')!r}, run_name='__main__')"
+        arguments = arguments[2:]
+    if front == "pretrain":
+        arguments = ["pretrain", "--train", toy / "train.txt", "--config", toy / "recipe.yaml", "--max-steps", 2]
+        arguments += ["--output-dir", tmp_path / "out"]
     program = tmp_path / "program.py"
     program.write_text(
         "import atexit, pathlib, runpy\n"
         "threads = lambda: [name.read_text() for name in pathlib.Path('/proc/self/task').glob('*/comm')]\n"
         "atexit.register(lambda: print(f'Gloo threads: {sum(\"gloo\" in name for name in threads())}'))\n"
-        "runpy.run_module('modeling_elmo', run_name='__main__')\n"
+        f"{start}\n"
     )
-    assert launch("two_cpu_processes", program, *train("out", "--batch-size", 2)).count("Gloo threads: 0") == 2
+    assert launch("two_cpu_processes", program, *arguments).count("Gloo threads: 0") == 2
 
 
 def test_elmo_train_on_two_machines(train, tmp_path):

@@ -2,7 +2,7 @@
 # finetuning/resolve.py has the cases in which it stands for something else.
 ner:
   model_name_or_path: mini # which keeps a tagger faster than spaCy's
-  bilm_layers: 1
+  bilm_layers: 1 # the second adds about half a point of F1 on CoNLL-2003
   num_train_epochs: 20
   learning_rate: 4e-3
   weight_decay: 0.15

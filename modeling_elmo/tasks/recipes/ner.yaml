@@ -8,7 +8,7 @@ word_vectors_file: auto
 rehearse: true
 
 tagger: bilstm
-emission_window: 2
+emission_window: 2 # worth about half a point. BIOES, weight averaging and tuning the biLM gained less.
 use_crf: true
 head_size: 176
 head_layers: 1
