@@ -45,6 +45,11 @@ def test_two_usual_names_of_a_text(saved_as):
     assert texts_in(path, column="comment") == ["Too short"]
 
 
+def test_a_lone_column_of_ids_is_no_text(saved_as):
+    with pytest.raises(ElmoError, match="lacks the column text"):
+        texts_in(saved_as("a.csv", "id\n1\n2\n"))
+
+
 def test_offsets_that_fit_in_either_unit(saved_as):
     path = saved_as("a.jsonl", json.dumps({"text": "🎉🎉🎉🎉 Ann Bob", "label": [[9, 12, "PER"]]}))
     with pytest.raises(ElmoError, match=r"--offset-unit code-points for 'Bob', or --offset-unit utf-16 for 'Ann'"):

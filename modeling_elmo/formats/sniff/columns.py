@@ -166,11 +166,11 @@ class _Table:
         """Where no column has a usual name: the only one, or those in which most cells have several words."""
         if self._has_faulty_rows or not self._rows or self._may_be_sentences():
             return []
-        keys = self._columns.keys
-        if len(keys) == 1:
-            return list(keys)
-        labels = self._columns.called(*LABEL_HEADINGS, self._options.label_column_name or "label")
-        shares = {key: sum(map(_is_prose, self._values(key))) / len(self._rows) for key in keys if key not in labels}
+        taken = self._columns.called(*LABEL_HEADINGS, *ID_NAMES, self._options.label_column_name or "label")
+        keys = [key for key in self._columns.keys if key not in taken]
+        if len(self._columns.keys) == 1:
+            return keys
+        shares = {key: sum(map(_is_prose, self._values(key))) / len(self._rows) for key in keys}
         return [key for key, share in shares.items() if share >= MAJORITY]
 
     def _may_be_sentences(self) -> bool:
