@@ -24,13 +24,14 @@ from modeling_elmo import (
     bundled_model,
 )
 from modeling_elmo.files.reading import read_lines
-from modeling_elmo.finetuning.calibration import calibrate
+from modeling_elmo.finetuning import calibration
 from modeling_elmo.inference.evaluation import evaluate_file
 from modeling_elmo.loading.cards import architecture_section, model_card
 from modeling_elmo.loading.folders import load_as_saved, save, write_folder
 from modeling_elmo.model.modeling_elmo_bilm import ElmoPreTrainedModel
 from modeling_elmo.pretraining.report import score_table
 from modeling_elmo.tasks.ner import Tagging
+from modeling_elmo.tasks.summary import unmentioned_types
 
 CARDS = Path(__file__).with_name("cards")
 # Every install downloads them all, and the wheel must stay under 100 MB.
@@ -48,8 +49,10 @@ def store_in_half_precision(model: ElmoPreTrainedModel, tokenizer: ElmoTokenizer
 def fit_temperature(model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, paths: list[str]) -> None:
     temperatures = []
     for path in paths:
-        calibrate(model, tokenizer, Tagging.read_file(path).examples)
-        temperatures.append(model.config.temperature)
+        file = Tagging.read_file(path)
+        task = Tagging(model.config, tokenizer)
+        task.unscored_types = unmentioned_types(task, file)
+        temperatures.append(calibration.fit_temperature(task, [calibration.HeldOut(model, file.examples)]))
     model.config.temperature = round(geometric_mean([temperatures[0], *temperatures]), 3)
 
 

@@ -40,6 +40,14 @@ def add_threshold(parser: ArgumentParser, default: str) -> None:
     parser.add_argument("--threshold", type=float, metavar="P", help=f"the least score to accept (default: {default})")
 
 
+def add_types(parser: ArgumentParser, description: str) -> None:
+    def listed(text: str) -> list[str]:
+        """A type may have a space in its name, so spaces separate only where there is no comma."""
+        return list(filter(None, map(str.strip, text.split(",")))) if "," in text else text.split()
+
+    parser.add_argument("--types", action="extend", type=listed, metavar="A,B", help=description)
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 

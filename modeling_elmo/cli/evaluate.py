@@ -7,7 +7,16 @@ from ..errors import ElmoError
 from ..files.flags import OneFile
 from ..files.writing import open_output, to_json
 from ..loading.locations import model_files
-from .arguments import add_device, add_json, add_layout_flags, add_plot, add_precision, layout_settings, load_predictor
+from .arguments import (
+    add_device,
+    add_json,
+    add_layout_flags,
+    add_plot,
+    add_precision,
+    add_types,
+    layout_settings,
+    load_predictor,
+)
 
 EXAMPLES = """\
   elmo evaluate my-tagger test.conll
@@ -18,6 +27,7 @@ EXAMPLES = """\
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="what `elmo train` or `elmo export` wrote, or a name on the Hub")
     parser.add_argument("file", metavar="FILE", help="in any format that its task trains on")
+    add_types(parser, "score only these entity types (default: those that the file mentions)")
     add_json(parser)
     parser.add_argument(
         "--errors", action=OneFile, metavar="FILE", help="write its mistakes as JSON Lines, the most confident first"
@@ -40,12 +50,14 @@ def run(args: Namespace) -> None:
     if args.strip_prefix:
         reading["strip_prefix"] = args.strip_prefix
     with open_output(args.errors, inputs=inputs) if args.errors else nullcontext() as errors:
-        evaluation = evaluate_file(predictor, args.file, reading)
+        evaluation = evaluate_file(predictor, args.file, reading, args.types)
         if errors:
             errors.writelines(to_json(error) + "\n" for error in errors_of(evaluation, task_of(predictor)))
-    tables = {"by_label": evaluation.by_label, "by_threshold": evaluation.by_threshold}
+    tables: dict[str, object] = {"by_label": evaluation.by_label, "by_threshold": evaluation.by_threshold}
+    if evaluation.error_counts:
+        tables["errors"] = evaluation.error_counts
     if args.json:
-        print(to_json(evaluation.scores | {"samples": len(evaluation.examples)} | tables))
+        print(to_json(evaluation.totals | tables))
     else:
         print(evaluation)
 

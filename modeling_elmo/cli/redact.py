@@ -13,6 +13,7 @@ from .arguments import (
     add_precision,
     add_splitter,
     add_threshold,
+    add_types,
     layout_options,
     load_predictor,
 )
@@ -35,12 +36,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--model", default="ner", metavar="NAME", help="a tagger of entities (default: ner, the bundled one)")
     add("--column", action="append", default=[], help="of a table: a name, or a number from 0; again for more")
-    add(
-        "--types",
-        action="extend",
-        type=lambda text: text.replace(",", " ").split(),
-        metavar="A,B",
-        help="of the model's, and EMAIL, PHONE, IBAN, CARD, IP, URL, ID, ADDRESS, POSTCODE, DATE (default: all)",
+    add_types(
+        parser, "of the model's, and EMAIL, PHONE, IBAN, CARD, IP, URL, ID, ADDRESS, POSTCODE, DATE (default: all)"
     )
     add("--pattern", action="append", type=_named_regex, default=[], metavar="NAME=REGEX", help="one more type")
     add("--keep", action="append", default=[], metavar="FILE", help="strings to leave, one a line")

@@ -17,7 +17,7 @@ LINEAR = "linear"  # a `classifier`: the pooling head, fitted as a logistic or r
 class ModelArguments:
     model_name_or_path: str = setting(
         "",
-        "a biLM, or a task model to train further (auto: mini-v3; for ner, mini's first layer or the bundled tagger)",
+        "a biLM, or a task model to train further (auto: mini-v3; for an English tagger, ner)",
         "--model",
         metavar="NAME",
         auto=True,
@@ -68,7 +68,7 @@ class ScheduleArguments:
     max_steps: int = setting(-1, "updates, in place of --epochs", at_least=-1)
     min_updates: int = setting(
         0,
-        "a small file gets up to 100 epochs to reach N updates (auto: 500, with --epochs auto)",
+        "a small file gets up to 100 epochs to reach N updates (auto: 500, or 100 from ner)",
         at_least=0,
         auto=True,
     )

@@ -98,11 +98,14 @@ class StartingPoint:
             return self.known_labels if self.checkpoint else names
         old = self.config.label_names
         new = [name for name in names if canonical_label(name) not in set(map(canonical_label, old))]
-        if not names or (not new and keeps_labels):
+        is_tagger = issubclass(self.kind, ElmoForTokenClassification)
+        if not names or (not new and (keeps_labels or not is_tagger)):
             return old
-        if not issubclass(self.kind, ElmoForTokenClassification) or marks_entities(old) != marks_entities([*old, *new]):
+        staying = old if keeps_labels else []
+        changes_scheme = keeps_labels and marks_entities(old) != marks_entities([*old, *new])
+        if changes_scheme or not is_tagger:
             raise ElmoError(f"The model in {self.name} doesn't know the labels {new!r:.200}. Start from its biLM.")
-        if is_iob2([*old, *new]):
+        if is_iob2([*staying, *names]):
             names = ["O", *(f"{prefix}-{kind}" for kind in sorted(types_of(names)) for prefix in "BI")]
         kept = [tag for tag in old if keeps_labels or tag in names]
         return list(dict.fromkeys([*kept, *names]))

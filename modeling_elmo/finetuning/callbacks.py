@@ -35,6 +35,9 @@ class Criterion(NamedTuple):
             raise ElmoError(f"metric_for_best_model is {self.metric}, but the scores are {', '.join(scores)}.")
         return scores[prefix + self.metric]
 
+    def is_better(self, score: float, other: float) -> bool:
+        return score > other if self.greater_is_better else score < other
+
     def history(self, state: TrainerState) -> list[tuple[int, float]]:
         return history_of(state, f"eval_{self.metric}")
 

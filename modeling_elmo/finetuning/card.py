@@ -67,6 +67,8 @@ def _data(run: TaskRun) -> dict[str, object]:
     source = "the training file" if data.train else "the model-labelled text"
     if data.valid:
         splits.setdefault("validation", {"file": f"held out from {source}"})[unit] = len(data.valid)
+    if data.folds and not data.valid:
+        splits["validation"] = {"file": f"{len(data.folds)} folds of {source}"}
     if data.train:
         splits["train"]["used"] = len(data.train)
     described: dict[str, object] = dict(splits)

@@ -16,7 +16,7 @@ from ..tasks.summary import check_labels, log_file
 from ..tasks.task import Plan, Task
 from .arguments import ScheduleArguments
 from .distillation import DistillationData
-from .splits import Folds, folds_of, hold_out, hold_out_model_labelled
+from .splits import Groups, Split, folds_of, groupings, hold_out, hold_out_model_labelled
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +28,8 @@ class RunData(Generic[Example]):
         files: What has been read, for "train", "validation" and "test".
         train, valid: The labelled examples to learn from, and those to validate on.
         folds: Of the training examples, for a head that is cross-validated.
+        groups: For each of those, its document or its set of near-duplicates. Without folds, for each of `valid`.
+        is_linear: Whether the head is fitted as a logistic or ridge regression.
         plan: What the examples decide about the head.
         distillation: The model-labelled text, if there is a teacher.
         rehearsal_text: The sentences on which a trained tagger rehearses, if it does.
@@ -36,7 +38,9 @@ class RunData(Generic[Example]):
     files: dict[str, LabelledFile[Example]] = field(default_factory=dict)
     train: list[Example] = field(default_factory=list)
     valid: list[Example] = field(default_factory=list)
-    folds: Folds = field(default_factory=list)
+    folds: list[Split] = field(default_factory=list)
+    groups: Groups = ()
+    is_linear: bool = False
     plan: Plan = Plan(None, {})  # noqa: RUF009
     distillation: DistillationData | None = None
     rehearsal_text: Sequence[list[str]] = ()
@@ -47,6 +51,12 @@ class RunData(Generic[Example]):
         if self.distillation and not self.train:
             return self.distillation.examples
         return self.train
+
+    @property
+    def validation_groups(self) -> Groups | None:
+        """For each of `valid`."""
+        groups = self.files["validation"].groups if "validation" in self.files else self.groups
+        return groups[: len(self.valid)] if groups else None
 
     def sentences(self, task: type[Task[Example]], tokenizer: ElmoTokenizer) -> Iterator[Sequence[str]]:
         """All the training text."""
@@ -109,14 +119,25 @@ def split_for_training(
     *,
     cross_validate: bool,
 ) -> RunData[Example]:
-    train = file.examples
-    valid: list[Example] = []
+    examples = file.examples
+    documents = {id(example): group for example, group in zip(examples, file.groups or (), strict=False)}
+
+    def choices(some: list[Example]) -> Iterator[Groups]:
+        own = [documents.get(id(example), number) for number, example in enumerate(some)]
+        return groupings(own, task.texts_of(some) if data.group_near_duplicates else None, file.name)
+
+    run_data: RunData[Example] = RunData(files={"train": file})
     if holds_out(task, data, schedule) and not cross_validate:
-        train, valid = hold_out(file.examples, file.groups, task.labels_of, schedule.seed, file.name)
-        logger.info(f"Holding out {len(valid):,} of the {task.unit} for validation.")
-    train = data.sample(task.for_training(train, data), schedule.seed)
+        split, groups = hold_out(choices(examples), list(map(task.labels_of, examples)), schedule.seed, file.name)
+        logger.info(f"Holding out {len(split.held_out):,} of the {task.unit} for validation.")
+        valid = [examples[i] for i in split.held_out]
+        run_data = replace(run_data, valid=valid, groups=[groups[i] for i in split.held_out])
+        examples = [examples[i] for i in split.train]
+    train = data.sample(task.for_training(examples, data), schedule.seed)
     if not train:
         raise ElmoError("There is nothing to train on. Check --max_train_samples.")
-    plan = task.plan(train, data, trained)
-    folds = folds_of(train, schedule.seed, file.name) if cross_validate else []  # type: ignore[arg-type]
-    return RunData(files={"train": file}, train=train, valid=valid, folds=folds, plan=plan)
+    run_data = replace(run_data, train=train, plan=task.plan(train, data, trained))
+    if not cross_validate:
+        return run_data
+    folds, groups = folds_of(choices(train), list(map(task.labels_of, train)), schedule.seed, file.name)
+    return replace(run_data, folds=folds, groups=groups)

@@ -15,16 +15,15 @@ from ..loading.folders import save
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..processes import main_process_only
-from .arguments import LINEAR
 from .checkpoints import is_finished
 from .linear import fit_linear_head
 from .output_dir import locked_output_dir
-from .preparation import Run, TaskRun, prepare
+from .preparation import Run, TaskRun, default_trainer, prepare
 from .publishing import create_repository, upload
 from .report import Outcome, write_card, write_scores
 from .request import task_request
 from .stored_runs import write_run_config
-from .trainer import ElmoTrainer, check_finite
+from .trainer import check_finite
 from .training import Fit, fit_by_gradient
 
 logger = logging.getLogger(__name__)
@@ -106,18 +105,6 @@ def train_task(task: str, given: Mapping[str, object]) -> Outcome:
     return fine_tune(default_trainer(run), run)
 
 
-def default_trainer(run: TaskRun) -> ElmoTrainer:
-    return ElmoTrainer(
-        run.model,
-        run.training,
-        train_dataset=run.train_rows or None,
-        eval_dataset=run.valid_rows or None,
-        processing_class=run.task.tokenizer,
-        compute_metrics=run.compute_metrics,
-        preprocess_logits_for_metrics=run.shrink_outputs,
-    )
-
-
 def fine_tune(trainer: Trainer, run: Run) -> Outcome:
     """Fit, evaluate and save, as the config says. Of a launcher's processes, only the first gets the scores."""
     training = run.training
@@ -155,7 +142,7 @@ def _fit(trainer: Trainer, run: Run, digest: str) -> Fit:
     with main_process_only() as is_main:
         if is_main:
             _begin(run, digest)
-    if isinstance(run, TaskRun) and run.config.head["classifier"] == LINEAR:
+    if isinstance(run, TaskRun) and run.data.is_linear:
         return fit_linear_head(run)
     return fit_by_gradient(trainer, run)
 

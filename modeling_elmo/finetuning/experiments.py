@@ -15,9 +15,9 @@ from ..tasks.task import Outputs, Plan
 from .build import build_model
 from .config import RunConfig, data_arguments, training_arguments
 from .data import RunData
-from .driver import default_trainer, fine_tune
+from .driver import fine_tune
 from .output_dir import check_output_dir
-from .preparation import Run, prepare, save_train_text
+from .preparation import Run, default_trainer, prepare, save_train_text
 from .request import head_request, script_flags, task_request
 from .resolve import resolve_model, resolve_schedule, starting_point
 from .trainer import ElmoTrainer
@@ -82,7 +82,7 @@ class Experiment:
         self, kind: type[ElmoEmbeddingBlock], data_class: type[DataArguments], new_head: Settings, **defaults: object
     ) -> None:
         self._request = head_request(kind.__name__, script_flags(data_class), new_head, defaults, data_class)
-        self._settings = self._request.settings | resolve_schedule(self._request, RunData())
+        self._settings = self._request.settings | resolve_schedule(self._request, RunData(), {})
         self.data = data_arguments(self._settings, data_class)
         self.training = training_arguments(self._settings)
         self._start = starting_point(self._request, kind, check_output_dir(self._request))
@@ -106,7 +106,7 @@ class Experiment:
         """
         sentences = list(sentences)
         save_train_text(self._request, self.training, sentences, self._start.checkpoint)
-        self._settings |= resolve_model(self._request, self._start, RunData(plan=Plan(None, new_head)), sentences)
+        self._settings |= resolve_model(self._request, self._start, RunData(plan=Plan(None, new_head)), sentences, {})
         return build_model(self._config(), self._start, sentences, labels, self._request.new_head | new_head)
 
     def _config(self) -> RunConfig:

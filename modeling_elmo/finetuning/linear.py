@@ -4,15 +4,18 @@ With a few hundred examples that beats any deeper head, and a tenth of them woul
 """
 
 import logging
+import re
 from collections.abc import Iterator
 from copy import copy
+from functools import cache
 from itertools import cycle, islice
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
 from scipy.special import log_expit, log_softmax
 
+from ..formats.cells import canonical_label
 from ..inference.base_predictor import BasePredictor, HeadBackend
 from ..inference.evaluation import evaluate
 from ..inference.predictor import Predictor
@@ -23,7 +26,7 @@ from ..tasks.examples import Labelled
 from ..tasks.results import MULTI_LABEL, REGRESSION
 from .calibration import temperature_of_classifier
 from .callbacks import Criterion
-from .linear_models import fit_linear
+from .linear_models import LinearModel, fit_linear
 from .preparation import TaskRun
 from .training import Fit
 
@@ -32,6 +35,17 @@ logger = logging.getLogger(__name__)
 _PENALTIES = (1e4, 3e3, 1e3, 300.0, 100.0, 30.0, 10.0, 1.0)  # on standardised features
 _ADJUSTMENTS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, -0.25, -0.5)  # at 0.5 all classes count alike, and -0.5 undoes the weights
 _MIN_DEVIATION = 1e-4
+_WEIGHT_OF_MAXIMA = 0.5  # beside the means, which vary less by chance
+
+
+class _Choice(NamedTuple):
+    penalty: float
+    reads_label_names: bool
+
+    def __str__(self) -> str:
+        if self.reads_label_names:
+            return f"an L2 penalty of {self.penalty:g}, and to learn from each label's name as one more example"
+        return f"an L2 penalty of {self.penalty:g}"
 
 
 def fit_linear_head(run: TaskRun) -> Fit:
@@ -46,18 +60,26 @@ def fit_linear_head(run: TaskRun) -> Fit:
     folds = run.data.folds
     criterion = Criterion.of(run.training)
     balances_classes = run.config.data.balance_classes
-    pooled = _pooled(model, task, examples)
-    targets = task.targets(examples)
+    names = _label_names_as_examples(task, examples)
+    pooled = _pooled(model, task, examples + names)
+    all_targets = task.targets(examples + names)
+    targets = all_targets[: len(examples)]
     weights = class_weights(examples, balances_classes)
-    mean = pooled.mean(0)
-    deviation = pooled.std(0).clip(min=_MIN_DEVIATION)
+    all_weights = np.concatenate([weights, np.ones(len(names))])
+    mean = pooled[: len(examples)].mean(0)
+    deviation = pooled[: len(examples)].std(0).clip(min=_MIN_DEVIATION)
+    deviation[len(deviation) // 2 :] /= _WEIGHT_OF_MAXIMA
     features = (pooled - mean) / deviation
 
-    def out_of_fold_logits(penalty: float) -> np.ndarray:
+    def fitted(train: list[int], choice: _Choice) -> LinearModel:
+        rows = [*train, *range(len(examples), len(features))] if choice.reads_label_names else train
+        return fit_linear(task.problem, features[rows], all_targets[rows], choice.penalty, all_weights[rows])
+
+    @cache
+    def out_of_fold_logits(choice: _Choice) -> np.ndarray:
         logits = np.zeros(targets.shape, np.float32)
-        for train, held in folds:
-            fitted = fit_linear(task.problem, features[train], targets[train], penalty, weights[train])
-            logits[held] = fitted(features[held])
+        for train, held_out in folds:
+            logits[held_out] = fitted(train, choice)(features[held_out])
         return logits
 
     def loss(logits: np.ndarray) -> float:
@@ -69,16 +91,18 @@ def fit_linear_head(run: TaskRun) -> Fit:
         score = criterion.score_in(task.score(examples, task.decode(examples, logits)), prefix="")
         return -score if criterion.greater_is_better else score
 
-    by_penalty = {penalty: out_of_fold_logits(penalty) for penalty in _PENALTIES}
     has_usual_metric = criterion.metric == task.metric_for(task.label_names, run.config.data)
     judge = loss if has_usual_metric else objective
-    penalty = min(by_penalty, key=lambda each: judge(by_penalty[each]))
+    choices = [_Choice(penalty, bool(names)) for penalty in _PENALTIES]
+    best = min(choices, key=lambda choice: judge(out_of_fold_logits(choice)))
+    best = min(best, best._replace(reads_label_names=False), key=lambda choice: judge(out_of_fold_logits(choice)))
     rarity = -np.log(targets.mean(0)) if balances_classes else 0
-    adjustment = min((rarity * power for power in _ADJUSTMENTS), key=lambda each: objective(by_penalty[penalty] + each))
-    logits = by_penalty[penalty] + adjustment
-    logger.info(f"Fitted a linear head. Cross-validation in {len(folds)} folds chose an L2 penalty of {penalty:g}.")
+    adjustments = (rarity * power for power in _ADJUSTMENTS)
+    adjustment = min(adjustments, key=lambda each: objective(out_of_fold_logits(best) + each))
+    logits = out_of_fold_logits(best) + adjustment
+    logger.info(f"Fitted a linear head. Cross-validation in {len(folds)} folds chose {best}.")
 
-    weight, bias = fit_linear(task.problem, features, targets, penalty, weights)
+    weight, bias = fitted(list(range(len(examples))), best)
     bias = bias + adjustment - weight @ (mean / deviation)
     weight = weight / deviation
     config = model.config
@@ -91,8 +115,20 @@ def fit_linear_head(run: TaskRun) -> Fit:
     description = "This is a linear head, fitted to all the training examples"
     if not run.data.valid:
         description += ". Its validation scores are from cross-validation on them"
-    out_of_fold = evaluate(_Replay(Predictor(model, task.tokenizer), logits), examples)
+    out_of_fold = evaluate(_Replay(Predictor(model, task.tokenizer), logits), examples, groups=run.data.groups)
     return Fit("Saved the model", description, out_of_fold=out_of_fold)
+
+
+def _label_names_as_examples(task: Classification, examples: list[Labelled]) -> list[Labelled]:
+    """A name such as card_arrival or cardArrival describes its class as well as an example does."""
+    if task.problem == REGRESSION or len(examples[0].texts) > 1:
+        return []
+    named = []
+    for label in map(canonical_label, task.label_names):
+        words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", label)
+        if any(map(str.isalpha, words)):
+            named.append(Labelled((" ".join(words).strip(),), (label,) if task.problem == MULTI_LABEL else label))
+    return named
 
 
 def _pooled(model: ElmoForSequenceClassification, task: Classification, examples: list[Labelled]) -> np.ndarray:

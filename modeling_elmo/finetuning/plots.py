@@ -21,7 +21,7 @@ _MAX_LABELS = 25  # the commonest; more could not be read
 def draw_plots(folder: Path, state: TrainerState, criterion: Criterion, kept: int, evaluation: Evaluation) -> list[str]:
     """Gives the names of the files."""
     drawings: dict[str, Callable[[Figure], None]] = {}
-    if state.global_step:
+    if kept in dict(criterion.history(state)):
         drawings["learning_curve.png"] = lambda figure: _draw_curve(figure, state, criterion, kept)
     if "spearman" in evaluation.scores:
         drawings["scatter.png"] = lambda figure: _draw_scatter(figure, evaluation)

@@ -1,6 +1,7 @@
 """From a request to all that a fit needs: its config, its model and its encoded examples."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,22 +14,26 @@ from ..files.run_files import write_gitignore
 from ..files.run_folder import checkpoints_in
 from ..files.writing import open_output
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
+from ..model.modeling_elmo_tagging import ElmoForTokenClassification
 from ..tasks.arguments import TrainingArguments
 from ..tasks.features import Features
 from ..tasks.ner import Tagging
-from ..tasks.summary import log_labels
+from ..tasks.summary import log_labels, unmentioned_types
 from ..tasks.task import Outputs, Task, task_named
-from ..text.tag_schemes import types_of
 from .build import StartingPoint, build_model
 from .config import RunConfig, training_arguments
 from .data import RunData
 from .distillation import CompactRows
+from .last_layer import fit_last_layer
 from .output_dir import check_output_dir, run_inputs
 from .rehearsal import rehearsal_rows
 from .request import Request
 from .resolve import resolve
+from .trainer import ElmoTrainer
 
 logger = logging.getLogger(__name__)
+
+_MAX_EPOCHS = 100  # that a small file gets, to reach `min_updates`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,12 +85,13 @@ def prepare(request: Request) -> TaskRun:
     _log_labels(task, data)
 
     data = data.with_scored_files(task, config.data, config.schedule)
-    task.unscored_types = unmarked_types(task, data, data.valid)
-    train_rows = _training_rows(task, config, data, training)
+    task.unscored_types = unmentioned_types(task, data.files.get("validation") or data.files.get("train"))
+    train_rows = training_rows(task, config, data, training)
     valid_rows = task.encode(data.valid)
     if training.do_eval and not (valid_rows or data.folds):
         raise ElmoError("There is nothing to validate on. Give a validation file that has labels.")
     if not valid_rows:
+        training.do_eval = False
         training.eval_strategy = "no"
     return TaskRun(
         request=request,
@@ -103,19 +109,16 @@ def prepare(request: Request) -> TaskRun:
 def _log_labels(task: Task, data: RunData) -> None:
     if data.train:
         log_labels(task, data.train, data.files["train"].examples[0])
+    if data.rehearsal_text:
+        logger.info(
+            f"Rehearsing the starting model's tags on {len(data.rehearsal_text):,} other sentences (see --rehearse)."
+        )
     if data.distillation:
         logger.info("Model-labelled, by the teacher:")
         log_labels(task, data.distillation.examples, data.distillation.examples[0])
 
 
-def unmarked_types(task: Task, data: RunData, examples: list) -> set[str]:
-    """Those that a rehearsing tagger knows, and that neither these examples nor the training ones mention."""
-    if not data.rehearsal_text:
-        return set()
-    return types_of(task.label_names) - types_of(tag for _, tags in (*data.train, *examples) for tag in tags)
-
-
-def _training_rows(
+def training_rows(
     task: Task, config: RunConfig, data: RunData, training: TrainingArguments
 ) -> list[Features] | CompactRows:
     if data.rehearsal_text:
@@ -126,6 +129,34 @@ def _training_rows(
     if not data.train:
         return []
     return task.encode_for_training(data.train, config.data, training.seed)
+
+
+def total_updates(training: TrainingArguments, row_count: int, min_updates: int) -> int:
+    if training.max_steps > 0:
+        return training.max_steps
+    batches = math.ceil(row_count / (training.train_batch_size * training.world_size))
+    in_an_epoch = math.ceil(batches / training.gradient_accumulation_steps)
+    updates = math.ceil(training.num_train_epochs * in_an_epoch)
+    return max(updates, min(min_updates, _MAX_EPOCHS * in_an_epoch))
+
+
+def default_trainer(run: TaskRun) -> ElmoTrainer:
+    return ElmoTrainer(
+        run.model,
+        run.training,
+        train_dataset=run.train_rows or None,
+        eval_dataset=run.valid_rows or None,
+        processing_class=run.task.tokenizer,
+        compute_metrics=run.compute_metrics,
+        preprocess_logits_for_metrics=run.shrink_outputs,
+    )
+
+
+def initialize_head(run: TaskRun) -> None:
+    """What comes before the first update."""
+    if run.config.data.fit_last_layer and run.start.is_trained:
+        model = cast("ElmoForTokenClassification", run.model)
+        fit_last_layer(model, cast("Tagging", run.task), run.data.learnt, run.start.config.label_names)
 
 
 def save_train_text(

@@ -3,7 +3,6 @@
 This is learning without forgetting (Li and Hoiem 2016), with the background modelled as by Cermelli et al. (2020).
 """
 
-import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -23,8 +22,6 @@ from .distillation import CompactRows, read_unlabelled, repeats_of, tagger_rows
 from .label_matching import LabelMatch
 from .sampling import sample_sentences
 from .teachers import load_teacher
-
-logger = logging.getLogger(__name__)
 
 _SAMPLED_SENTENCES = 3000
 _LABELLED_SHARE = 0.5
@@ -62,9 +59,6 @@ def rehearsal_rows(
     mentioned_types = types_of(tag for _, tags in labelled for tag in tags)
     match = LabelMatch(teacher.labels, (), [f"{name}=O" for name in old_types - kept_types], is_tagger=True)
     widen = np.array(match.labels)[:, None] == np.array(task.label_names)
-    if unmentioned := kept_types - mentioned_types:
-        logger.info(f"The file never mentions {', '.join(sorted(unmentioned))}, which the model keeps.")
-    logger.info(f"Rehearsing the starting model's tags on {len(text):,} other sentences (see --rehearse).")
 
     def probabilities(sentences: Sequence[list[str]]) -> list[np.ndarray]:
         """The starting tagger's, over the new model's tags."""

@@ -1,5 +1,6 @@
 """What a task's run writes beside its model: scores, predictions, plots and a card."""
 
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +14,13 @@ from ..tasks.classification import Classification
 from ..tasks.examples import TaggedSentence
 from ..tasks.metrics import entities_of, precision_recall_f1
 from ..tasks.ner import Tagging
+from ..tasks.summary import unmentioned_types
 from ..text.aligned import aligned
 from .baselines import baseline_scores
 from .callbacks import Criterion
 from .card import task_card
 from .plots import draw_plots
-from .preparation import Run, TaskRun, unmarked_types
+from .preparation import Run, TaskRun
 from .training import Fit
 
 
@@ -61,7 +63,9 @@ def _validation(run: TaskRun, fit: Fit | None) -> Evaluation | None:
     evaluation = fit.out_of_fold if fit else None
     if run.data.valid:
         predictor = Predictor(run.model, run.task.tokenizer)
-        evaluation = evaluate(predictor, run.data.valid, unscored=run.task.unscored_types)
+        evaluation = evaluate(
+            predictor, run.data.valid, unscored=run.task.unscored_types, groups=run.data.validation_groups
+        )
     if evaluation and run.data.train:
         evaluation.scores.update(_baselines(run) | _unseen_f1(run, evaluation))
     return evaluation
@@ -72,8 +76,10 @@ def _test(run: TaskRun, folder: Path) -> Evaluation | None:
     file = run.data.files.get("test")
     if file is None:
         return None
-    unscored = unmarked_types(run.task, run.data, file.examples) if file.has_labels else ()
-    evaluation = evaluate(Predictor(run.model, run.task.tokenizer), file.examples, file.has_labels, unscored)
+    unscored = unmentioned_types(run.task, file)
+    evaluation = evaluate(
+        Predictor(run.model, run.task.tokenizer), file.examples, file.has_labels, unscored, file.groups
+    )
     path = (folder / TEST_PREDICTIONS).with_suffix(run.task.output_suffix(file))
     run.task.write(path, file, evaluation.predictions)
     if not file.has_labels:
@@ -82,15 +88,18 @@ def _test(run: TaskRun, folder: Path) -> Evaluation | None:
     return evaluation
 
 
+def _splits(run: TaskRun) -> list[tuple[list, list]]:
+    """The examples that were trained on, each time with those that were then scored."""
+    train = run.data.train
+    if run.data.valid:
+        return [(train, run.data.valid)]
+    return [([train[i] for i in fold.train], [train[i] for i in fold.held_out]) for fold in run.data.folds]
+
+
 def _baselines(run: TaskRun) -> dict[str, float]:
     if not isinstance(run.task, Classification):
         return {}
-    train = run.data.train
-    if run.data.valid:
-        return baseline_scores(run.task, [(train, run.data.valid)])
-    return baseline_scores(
-        run.task, [([train[i] for i in kept], [train[i] for i in held]) for kept, held in run.data.folds]
-    )
+    return baseline_scores(run.task, _splits(run))
 
 
 def _unseen_f1(run: TaskRun, evaluation: Evaluation) -> dict[str, float]:
@@ -102,14 +111,16 @@ def _unseen_f1(run: TaskRun, evaluation: Evaluation) -> dict[str, float]:
         number, first, last = place
         return " ".join(examples[number].words[first : last + 1]).lower()
 
-    seen = {name_of(run.data.train, place) for place in entities_of([tags for _, tags in run.data.train])}
-    predicted, gold = (
-        {(place, label) for place, label in entities.items() if name_of(evaluation.examples, place) not in seen}
-        for entities in (evaluation.predicted, evaluation.gold)
-    )
-    if gold:
-        return {"unseen_f1": precision_recall_f1(predicted, gold)["f1"]}
-    return {}
+    seen = []  # for each scored example
+    for train, scored in _splits(run):
+        seen += [{name_of(train, place) for place in entities_of([tags for _, tags in train])}] * len(scored)
+
+    def unseen(entities: Any) -> set[Hashable]:
+        return {(at, label) for at, label in entities.items() if name_of(evaluation.examples, at) not in seen[at[0]]}
+
+    if not unseen(evaluation.gold):
+        return {}
+    return {"unseen_f1": precision_recall_f1(unseen(evaluation.predicted), unseen(evaluation.gold))["f1"]}
 
 
 def write_card(folder: Path, run: TaskRun, outcome: Outcome, fit: Fit, state: TrainerState) -> None:

@@ -21,7 +21,7 @@ from .recipes import all_rules, auto_values, default_head, default_settings, tra
 from .stored_runs import StoredRun, read_config_file, read_stored_run
 
 # These suit only the recipe's own head, so a script that brings another does without them.
-_OF_THE_DEFAULT_HEAD = ("word_vectors_file", "rehearse", "most_linear_examples", "weight_decay")
+_OF_THE_DEFAULT_HEAD = ("word_vectors_file", "most_linear_examples", "weight_decay")
 _OF_THE_FAST_TAGGER = ("model_name_or_path", "bilm_layers", "weight_decay")
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..errors import ElmoError
 from ..files.settings import AUTO, Settings
 from ..loading.classes import class_of
-from ..loading.folders import read_config
 from ..loading.locations import bundled_model, lasting_name
 from ..model.elmo_heads import TASKS
 from ..model.elmo_settings import HEAD_SETTINGS, ElmoSettings, settings_marked
@@ -26,11 +25,11 @@ from .data import RunData, holds_out, read_file, split_for_training
 from .distillation import DistillationData
 from .rehearsal import rehearsal_repeats, rehearsal_text
 from .request import Request
+from .splits import HELD_OUT_SHARE, MIN_VALIDATION_EXAMPLES, enough_folds
 from .word_vectors import ENGLISH, is_english, size_of_vectors
 
 logger = logging.getLogger(__name__)
 
-MAX_WORDS_FOR_BUNDLED_TAGGER = 50_000
 MIN_UPDATES = 500  # The recipes' epochs were chosen on large data sets. On a small one they are too few to learn.
 _MIN_EPOCHS_WITH_A_TEACHER = 2  # its text is far longer, and the labelled examples are repeated in each
 _ENOUGH_READINGS = 6  # of the labelled examples, beside a teacher's text
@@ -40,7 +39,19 @@ _SPLITTER_SAMPLE_SIZE = 200  # sentences
 _STUDENT_TAGGER = {"head_dropout": 0.2, "mix_dropout": 0.2, "embedding_dropout": 0.2}
 _REHEARSAL = {"learning_rate": 1e-3, "weight_decay": 0.0}
 
-_MODEL_SETTINGS = (*(each.name for each in fields(ModelArguments)), "splitter", *HEAD_SETTINGS, "teacher_name_or_path")
+# A trained tagger that learns a file's own tags. Its layers need little change, so it gets few updates.
+_ADAPTED_TAGGER = {"head_dropout": 0.25, "mix_dropout": 0.25, "embedding_dropout": 0.25, "freeze_bilm": True}
+_ADAPTATION = {"num_train_epochs": 2.0, "learning_rate": 4e-3, "weight_decay": 0.0, "min_updates": 100}
+_WITH_REPLACED_MENTIONS = {"num_train_epochs": 1.0}  # which multiply the sentences
+_FEW_EXAMPLES_OF_KNOWN_TAGS = {"learning_rate": 1e-3}
+_ADAPTATION_STEPS = ("fit_last_layer", "augment_mentions")
+
+_MODEL_SETTINGS = (
+    *(each.name for each in fields(ModelArguments)),
+    *settings_marked(part="head", shapes_weights=True),
+    "splitter",
+    "teacher_name_or_path",
+)
 _GRADIENT_SETTINGS = (
     *HEAD_SETTINGS,
     "num_train_epochs",
@@ -50,6 +61,8 @@ _GRADIENT_SETTINGS = (
     "teacher_name_or_path",
 )
 _TEACHER_AND_TEXT = "A teacher and its text go together: give both --teacher and --unlabelled."
+
+Value = TypeVar("Value")
 
 
 class Resolved(NamedTuple):
@@ -63,30 +76,34 @@ def resolve(request: Request, checkpoint: Path | None, training: TrainingArgumen
     task = task_named(request.name)
     kind = class_of(TASKS[request.name])
     start = starting_point(request, kind, checkpoint)
-    data = _read_training_data(request, task, start)
-
-    uses_bundled_tagger = _suits_bundled_tagger(request, data, start)
-    if uses_bundled_tagger:
-        logger.info("Starting from the bundled tagger, which knows these types. For a new head, add --rehearse false.")
+    keeps_labels = _value(request, "keep_labels", request.settings["model_name_or_path"] != AUTO)
+    file = _read_training_file(request, task, start, keeps_labels)
+    if file and _suits_bundled_tagger(request, task, file, start):
+        logger.info("The text is English, so the tagger starts from the trained layers of ner (see --model).")
         start = StartingPoint.read(kind, bundled_model("ner"), checkpoint, None)
+    data = _split(request, task, start, file) if file else RunData()
+
     start = _with_fitting_splitter(request, start, task.sentences(data.train, start.tokenizer))
-    keeps_labels = _value(request, "keep_labels", not uses_bundled_tagger)
     data = _with_teacher(request, task, start, data, training)
     labels = start.labels_after(data.plan.labels, keeps_labels)
-    data = _with_rehearsal(request, start, data, labels, training)
+    data = _with_rehearsal(request, start, data, labels, training, _value(request, "rehearse", keeps_labels))
+    is_adapted = request.name == "ner" and start.is_trained and not (keeps_labels or data.rehearsal_text)
 
     settings = request.settings | {"keep_labels": keeps_labels, "rehearse": bool(data.rehearsal_text)}
+    settings |= {"cross_validate": bool(data.folds)}
     settings |= {"splitter": start.tokenizer.splitter, "merge_labels": _value(request, "merge_labels", True)}
     file_examples = data.files["train"].examples if data.train else []
     settings |= task.resolve(settings, data.learnt, file_examples, data.plan)
-    settings |= resolve_model(request, start, data, data.sentences(task, start.tokenizer))
-    settings |= resolve_schedule(request, data)
+    adaptation = _adaptation(request, start, data, labels) if is_adapted else {}
+    settings |= {name: _value(request, name, adaptation.get(name, False)) for name in _ADAPTATION_STEPS}
+    settings |= resolve_model(request, start, data, data.sentences(task, start.tokenizer), adaptation)
+    settings |= resolve_schedule(request, data, adaptation)
     if settings["metric_for_best_model"] == AUTO:
         settings["metric_for_best_model"] = task.metric_for(labels, data_arguments(settings))
     return Resolved(RunConfig.of(request.name, settings), start, data)
 
 
-def _value(request: Request, name: str, auto_value: object) -> object:
+def _value(request: Request, name: str, auto_value: Value) -> Value:
     value = request.settings[name]
     return auto_value if value == AUTO else value
 
@@ -94,7 +111,9 @@ def _value(request: Request, name: str, auto_value: object) -> object:
 # The data
 
 
-def _read_training_data(request: Request, task: type[Task], start: StartingPoint) -> RunData:
+def _read_training_file(
+    request: Request, task: type[Task], start: StartingPoint, keeps_labels: bool
+) -> LabelledFile | None:
     arguments = data_arguments(request.settings | {"splitter": start.tokenizer.splitter})
     schedule = from_settings(ScheduleArguments, request.settings)
     teacher = from_settings(TeacherArguments, request.settings)
@@ -103,10 +122,31 @@ def _read_training_data(request: Request, task: type[Task], start: StartingPoint
     if schedule.do_train and not (teacher.teacher_name_or_path or task.has_training(arguments)):
         raise ElmoError("Give --train, or --teacher and --unlabelled, or all three.")
     if not (schedule.do_train and task.has_training(arguments)):
-        return RunData()
-    file = read_file(task, "train", arguments, start.trained_config, start.known_labels)
+        return None
+    drops_labels = request.name == "ner" and not (keeps_labels or start.checkpoint)
+    return read_file(task, "train", arguments, start.trained_config, () if drops_labels else start.known_labels)
+
+
+def _split(request: Request, task: type[Task], start: StartingPoint, file: LabelledFile) -> RunData:
+    """A small file is cross-validated if a fit is quick, as it is from trained weights."""
+    arguments = data_arguments(request.settings | {"splitter": start.tokenizer.splitter})
+    schedule = from_settings(ScheduleArguments, request.settings)
     is_linear = _is_linear(request, task, start, file)
-    return split_for_training(task, file, arguments, schedule, start.trained_config, cross_validate=is_linear)
+    is_possible = task.takes_teacher and not request.settings["teacher_name_or_path"]
+    if arguments.cross_validate and not is_possible:
+        raise ElmoError("--cross-validate is for ner, classification and nli, without a teacher.")
+    is_wanted = _value(request, "cross_validate", start.is_trained and _is_small(file.examples))
+    cross_validate = is_linear or (is_possible and is_wanted and holds_out(task, arguments, schedule))
+    data = split_for_training(task, file, arguments, schedule, start.trained_config, cross_validate=cross_validate)
+    if is_possible and 0 < len(data.valid) < MIN_VALIDATION_EXAMPLES:
+        logger.info("So few give an uncertain score. --cross-validate gives a better one, in up to six times as long.")
+    if is_linear:
+        return replace(data, is_linear=True)
+    return replace(data, folds=enough_folds(data.folds))
+
+
+def _is_small(examples: Sequence[object]) -> bool:
+    return HELD_OUT_SHARE * len(examples) < MIN_VALIDATION_EXAMPLES
 
 
 def _is_linear(request: Request, task: type[Task], start: StartingPoint, file: LabelledFile) -> bool:
@@ -145,11 +185,16 @@ def _with_teacher(
 
 
 def _with_rehearsal(
-    request: Request, start: StartingPoint, data: RunData, labels: list[str], training: TrainingArguments
+    request: Request,
+    start: StartingPoint,
+    data: RunData,
+    labels: list[str],
+    training: TrainingArguments,
+    is_wanted: bool,
 ) -> RunData:
     teacher = from_settings(TeacherArguments, request.settings)
     is_continued = training.do_train and start.is_trained and not data.distillation
-    if request.settings["rehearse"] and is_continued and is_iob2(labels):
+    if request.name == "ner" and is_wanted and is_continued and is_iob2(labels):
         text = rehearsal_text(teacher, request.settings["encoding"], training, start.tokenizer)
         return replace(data, rehearsal_text=text)
     if teacher.unlabelled_files and not teacher.teacher_name_or_path:
@@ -171,16 +216,26 @@ def starting_point(request: Request, kind: type, checkpoint: Path | None) -> Sta
     return start
 
 
-def _suits_bundled_tagger(request: Request, data: RunData, start: StartingPoint) -> bool:
-    """A small English file of its types, where no setting asks for another model."""
-    labels = data.plan.labels or ()
+def _suits_bundled_tagger(request: Request, task: type[Task], file: LabelledFile, start: StartingPoint) -> bool:
+    """An English file of entities, where no setting asks for another model."""
     is_open = request.settings["model_name_or_path"] == AUTO and not request.changed(_MODEL_SETTINGS)
-    if not (is_open and request.settings["rehearse"] and is_iob2(labels)):
+    if not (is_open and request.name == "ner" and request.has_default_head):
         return False
-    sentences = [words for words, _ in data.train]
-    if sum(map(len, sentences)) > MAX_WORDS_FOR_BUNDLED_TAGGER:
-        return False
-    return set(labels) <= set(read_config(bundled_model("ner")).label_names) and is_english(sentences, start.tokenizer)
+    tags = {tag for example in file.examples for tag in task.labels_of(example)}
+    return len(tags) > 1 and is_english(task.sentences(file.examples, start.tokenizer), start.tokenizer)
+
+
+def _adaptation(request: Request, start: StartingPoint, data: RunData, labels: list[str]) -> Settings:
+    """What `auto` stands for, where a trained tagger keeps its layers and learns only the file's tags."""
+    has_new_tags = not set(labels) <= set(start.config.label_names)
+    is_small = _is_small(data.train)
+    replaces_mentions = _value(request, "augment_mentions", has_new_tags and is_small and is_iob2(labels))
+    settings = _ADAPTED_TAGGER | _ADAPTATION | {"fit_last_layer": has_new_tags, "augment_mentions": replaces_mentions}
+    if replaces_mentions:
+        settings |= _WITH_REPLACED_MENTIONS
+    if is_small and not has_new_tags:
+        settings |= _FEW_EXAMPLES_OF_KNOWN_TAGS
+    return settings
 
 
 def _with_fitting_splitter(request: Request, start: StartingPoint, sentences: Iterable[Sequence[str]]) -> StartingPoint:
@@ -194,7 +249,7 @@ def _with_fitting_splitter(request: Request, start: StartingPoint, sentences: It
 
 
 def resolve_model(
-    request: Request, start: StartingPoint, data: RunData, sentences: Iterable[Sequence[str]]
+    request: Request, start: StartingPoint, data: RunData, sentences: Iterable[Sequence[str]], adaptation: Settings
 ) -> Settings:
     """The fields of `ModelArguments`, and the head's settings.
 
@@ -222,6 +277,7 @@ def resolve_model(
         _check_continues(head, changed, start)
     elif start.is_trained:
         head = _head_of(start.config) | {"freeze_word_vectors": ElmoSettings.freeze_word_vectors}
+        head |= {name: value for name, value in adaptation.items() if name in head}
         if data.rehearsal_text:
             head["freeze_bilm"] = True
     else:
@@ -238,7 +294,7 @@ def _new_head(request: Request, data: RunData, word_vectors: str | None) -> Sett
     if data.distillation and request.has_default_head and request.name == "ner":
         head |= _STUDENT_TAGGER
     head |= data.plan.settings
-    if data.folds:
+    if data.is_linear:
         head["classifier"] = LINEAR
     if word_vectors:
         head["word_vector_size"] = size_of_vectors(word_vectors)
@@ -257,15 +313,18 @@ def _check_continues(saved: Settings, changed: Settings, start: StartingPoint) -
 # The schedule
 
 
-def resolve_schedule(request: Request, data: RunData) -> Settings:
+def resolve_schedule(request: Request, data: RunData, adaptation: Settings) -> Settings:
     usual = {name: getattr(ScheduleArguments, name) for name in ("num_train_epochs", "learning_rate", "weight_decay")}
     usual = {name: request.auto_values.get(name, value) for name, value in usual.items()}
+    usual["min_updates"] = MIN_UPDATES
+    usual |= {name: value for name, value in adaptation.items() if name in usual}
     if data.distillation:
         usual["num_train_epochs"] = epochs_with_a_teacher(usual["num_train_epochs"], data.distillation.repeats)
     elif data.rehearsal_text:
         repeats = rehearsal_repeats(len(data.train), len(data.rehearsal_text))
         usual |= _REHEARSAL | {"num_train_epochs": epochs_with_a_teacher(usual["num_train_epochs"], repeats)}
-    usual["min_updates"] = MIN_UPDATES if request.settings["num_train_epochs"] == AUTO else 0
+    if request.settings["num_train_epochs"] != AUTO:
+        usual["min_updates"] = 0
     return {name: _value(request, name, value) for name, value in usual.items()}
 
 

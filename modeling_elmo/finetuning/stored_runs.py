@@ -66,6 +66,9 @@ _DEFAULTS_IN_VERSION_1: dict[str, Settings] = {
         "most_linear_examples": 0,
     },
 }
+_BEFORE_VERSION_3 = dict.fromkeys(
+    ("cross_validate", "group_near_duplicates", "fit_last_layer", "augment_mentions", "rehearse"), False
+)
 _AUTO_SINCE_VERSION_3 = ("num_train_epochs", "learning_rate", "weight_decay", "bilm_layers")
 
 
@@ -92,7 +95,7 @@ class StoredRun:
             before = self.settings.get(name, defaults.get(name))
             if before == AUTO:
                 before = auto_values.get(name, value)
-            is_adjusted_default = value == defaults.get(name) and name in (*HEAD_SETTINGS, "rehearse")
+            is_adjusted_default = value == defaults.get(name) and name in HEAD_SETTINGS
             if value == AUTO or is_adjusted_default:  # which the run has resolved already
                 continue
             if _may_change(name) or (name in _MAY_MOVE and Path(value).name == Path(before or "").name):
@@ -213,7 +216,7 @@ def _migrated(folder: Path, rules: Rules) -> StoredRun:
         raise _damaged(path)
 
     given = parse_settings(content["settings"], rules)
-    defaults = parse_settings(content["defaults"], rules)
+    defaults = _BEFORE_VERSION_3 | parse_settings(content["defaults"], rules)
     auto_values = {name: defaults.pop(name) for name in _AUTO_SINCE_VERSION_3 if name in defaults}
     if "num_train_epochs" in given:
         given["min_updates"] = 0

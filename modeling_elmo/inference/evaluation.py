@@ -1,16 +1,19 @@
 """A trained model's predictions for labelled examples, and their scores."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..errors import ElmoError
 from ..files.settings import Settings
 from ..loading.saved_model import SavedConfig
 from ..tasks.data_arguments import DataArguments
-from ..tasks.metrics import Annotations, score_by_label
-from ..tasks.summary import check_labels, log_file
+from ..tasks.examples import LabelledFile
+from ..tasks.metrics import Annotations, count_entity_errors, score_by_label
+from ..tasks.summary import check_labels, log_file, unmentioned_types
 from ..tasks.task import Scored, Task, check_applies, task_named
 from ..text.aligned import aligned
 from .base_predictor import BasePredictor
+from .intervals import Interval, bootstrap_intervals
 from .reliability import THRESHOLDS, ScoredPrediction, by_threshold, calibration_error
 
 NOT_SHARES = ("mse", "loss", "ece")  # the other scores are shown as percentages
@@ -29,6 +32,8 @@ class Evaluation(NamedTuple):
         gold, predicted: The gold label and the predicted one, of each span, word or text.
         scored: The score of each predicted entity or label, for a model that gives any.
         by_threshold: The precision and recall that several thresholds would give.
+        intervals: The 95% bootstrap interval of each of the task's own scores.
+        error_counts: For a tagger of entities, those of each kind.
     """
 
     examples: list[Any]
@@ -38,6 +43,9 @@ class Evaluation(NamedTuple):
     predicted: Annotations
     scored: Scored
     by_threshold: dict[str, dict[str, float]]
+    intervals: Mapping[str, Interval] = {}
+    error_counts: Mapping[str, int] = {}
+    unscored_types: Collection[str] = ()
 
     @property
     def by_label(self) -> dict[str, dict[str, float]]:
@@ -47,13 +55,27 @@ class Evaluation(NamedTuple):
     def scored_predictions(self) -> list[ScoredPrediction]:
         return _with_correctness(self.scored, self.gold)
 
+    @property
+    def totals(self) -> dict[str, float]:
+        """The scores, with the ends of their intervals as in "f1_low" and "f1_high"."""
+        ends = {
+            f"{name}_{end}": value for name, each in self.intervals.items() for end, value in each._asdict().items()
+        }
+        return self.scores | ends | {"samples": len(self.examples)}
+
     def named_scores(self, prefix: str) -> dict[str, float]:
         """As Trainer names them."""
-        return {f"{prefix}_{name}": value for name, value in (self.scores | {"samples": len(self.examples)}).items()}
+        return {f"{prefix}_{name}": value for name, value in self.totals.items()}
 
     def __str__(self) -> str:
         totals = [[name, shown_score(name, value)] for name, value in self.scores.items()]
-        tables = [totals, _rows("label", self.by_label), _rows("threshold", self.by_threshold)]
+        for row in totals:
+            if interval := self.intervals.get(row[0]):
+                row.append(f"95% interval: {shown_score(row[0], interval.low)} to {shown_score(row[0], interval.high)}")
+        errors = [[kind.replace("_", " "), f"{count:,}"] for kind, count in self.error_counts.items()]
+        if errors:
+            errors.insert(0, ["error", "entities"])
+        tables = [totals, _rows("label", self.by_label), errors, _rows("threshold", self.by_threshold)]
         return "\n\n".join(aligned(rows) for rows in tables if rows)
 
 
@@ -92,26 +114,38 @@ def task_of(predictor: BasePredictor) -> Task:
 
 
 def evaluate(
-    predictor: BasePredictor, examples: list[Any], has_labels: bool = True, unscored: Collection[str] = ()
+    predictor: BasePredictor,
+    examples: list[Any],
+    has_labels: bool = True,
+    unscored: Collection[str] = (),
+    groups: Sequence[Hashable] | None = None,
 ) -> Evaluation:
-    """`unscored` are entity types that these examples don't mark."""
+    """`unscored` are entity types to leave out. `groups` are the examples' documents, which are resampled whole."""
     task = task_of(predictor)
     task.unscored_types = unscored
     predictions, scored = task.predictions(examples, predictor)
     if not has_labels:
         return Evaluation(examples, predictions, {}, {}, {}, {}, {})
     scores = task.score(examples, predictions)
+
+    def score_of(numbers: list[int]) -> dict[str, float]:
+        return task.score([examples[i] for i in numbers], [predictions[i] for i in numbers])
+
+    intervals = bootstrap_intervals(score_of, scores, groups or range(len(examples)))
     gold, predicted = task.annotations(examples, predictions)
+    error_counts = count_entity_errors(gold, predicted) if task.entity_types(task.label_names) else {}
     thresholds = {}
     if scored:
         scores["ece"] = calibration_error(_with_correctness(scored, gold))
         candidates = task.candidates(examples, predictor, min(THRESHOLDS))
         thresholds = by_threshold(_with_correctness(candidates, gold), len(gold))
-    return Evaluation(examples, predictions, scores, gold, predicted, scored, thresholds)
+    return Evaluation(
+        examples, predictions, scores, gold, predicted, scored, thresholds, intervals, error_counts, unscored
+    )
 
 
-def evaluate_file(predictor: BasePredictor, path: str, reading: Settings) -> Evaluation:
-    """This is `elmo evaluate`. `reading` has settings of `DataArguments`."""
+def evaluate_file(predictor: BasePredictor, path: str, reading: Settings, types: Collection[str] = ()) -> Evaluation:
+    """This is `elmo evaluate`. `reading` has settings of `DataArguments`, and `types` are the only ones to score."""
     task = task_of(predictor)
     check_applies(type(task), reading)
     data = DataArguments(**reading, splitter=predictor.splitter.name)
@@ -119,11 +153,23 @@ def evaluate_file(predictor: BasePredictor, path: str, reading: Settings) -> Eva
     log_file(type(task), file)
     task.merge_labels(file, task.label_names, data)
     check_labels(task, file.name, file.examples)
-    return evaluate(predictor, file.examples)
+    unscored = _other_types(task, file, types) if types else unmentioned_types(task, file)
+    return evaluate(predictor, file.examples, unscored=unscored, groups=file.groups)
+
+
+def _other_types(task: Task, file: LabelledFile, types: Collection[str]) -> set[str]:
+    labels = {label for example in file.examples for label in task.labels_of(example)}
+    known = task.entity_types({*task.label_names, *labels})
+    if not known:
+        raise ElmoError("--types is for a tagger of entities.")
+    if unknown := sorted(set(types) - known):
+        raise ElmoError(f"--types has {unknown[0]}, but the types are {', '.join(sorted(known)):.200}.")
+    return known - set(types)
 
 
 def errors_of(evaluation: Evaluation, task: Task) -> list[dict[str, Any]]:
     """The examples that the model gets wrong. The most confident mistake in each gives its score and its rank."""
+    task.unscored_types = evaluation.unscored_types
     wrong: dict[int, list[float]] = {}
     for place, (label, score) in evaluation.scored.items():
         if evaluation.gold.get(place) != label:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from . import convolution, lstm
 from .arrays import array_of, machine_of, new_floats, view_of
+from .crf import LogPartition
 from .extension import compiled
 from .instructions import InstructionSet
 
@@ -73,3 +74,11 @@ class Kernel:
         lattice = array_of(scores), array_of(lengths), array_of(transitions)
         compiled.max_marginals(machine_of(self.instruction_set), *lattice, margin, marginals.numpy())
         return marginals
+
+    def log_partition(self, scores: Tensor, mask: Tensor, transitions: Tensor) -> Tensor | None:
+        """That of the CRF, with a gradient. None if a row is empty, or its scores are too far apart."""
+        lengths = mask.sum(1)
+        if not (len(lengths) and lengths.all()):
+            return None
+        totals = LogPartition.apply(scores[mask], lengths, transitions)
+        return totals if totals.isfinite().all() else None

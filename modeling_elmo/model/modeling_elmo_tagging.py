@@ -31,8 +31,12 @@ def _split_transitions(scores: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return scores[-1, :-1], scores[:-1, :-1], scores[:-1, -1]
 
 
-def _log_partition(scores: Tensor, mask: Tensor, start: Tensor, transitions: Tensor, end: Tensor) -> Tensor:
+def _log_partition(scores: Tensor, mask: Tensor, all_transitions: Tensor) -> Tensor:
     """(B,) the log of the summed weights of all tag sequences, by the forward algorithm."""
+    kernel = kernel_for(scores, all_transitions)
+    if kernel and (totals := kernel.log_partition(scores, mask, all_transitions)) is not None:
+        return totals
+    start, transitions, end = _split_transitions(all_transitions)
     first, *rest = scores.unbind(1)
     total = start + first
     for t, step in enumerate(rest, 1):
@@ -79,9 +83,9 @@ class Crf(nn.Module):
         """(B,) negative log-likelihoods. A word labelled -100 may have any tag."""
         tags = torch.arange(len(self.tags), device=labels.device)
         agrees = (labels[:, :, None] == tags) | (labels == IGNORED)[:, :, None]
-        transitions = self.transition_parts(scores.device)
+        transitions = self.transition_scores(scores.device)
         both = torch.cat([scores.float(), scores.float().masked_fill(~agrees, FORBIDDEN)])
-        of_all, of_labels = _log_partition(both, mask.repeat(2, 1), *transitions).chunk(2)
+        of_all, of_labels = _log_partition(both, mask.repeat(2, 1), transitions).chunk(2)
         if (of_labels < FORBIDDEN / 2).any():
             self._check_labels(labels, agrees, mask)
         return of_all - of_labels
@@ -96,17 +100,17 @@ class Crf(nn.Module):
             is_legal = torch.tensor(self.legal, device=scores.device)
             of_teacher = [probabilities.float().log().clamp(min=_NEARLY_NEVER), torch.where(is_legal, 0.0, FORBIDDEN)]
             of_tags, of_transitions = (part.detach().requires_grad_() for part in of_teacher)
-            total = _log_partition(of_tags, mask, *_split_transitions(of_transitions)).sum()
+            total = _log_partition(of_tags, mask, of_transitions).sum()
             tag_counts, transition_counts = torch.autograd.grad(
                 total, [of_tags, of_transitions]
             )  # the expected uses of each
         expected_score = (tag_counts * scores).sum() + (transition_counts * transitions * is_legal).sum()
-        return _log_partition(scores, mask, *_split_transitions(transitions)).sum() - expected_score
+        return _log_partition(scores, mask, transitions).sum() - expected_score
 
     def _check_labels(self, labels: Tensor, agrees: Tensor, mask: Tensor) -> None:
         """Score the labels with nothing learned, since the scores of a run that diverges can be as low as any."""
         legal = torch.where(torch.tensor(self.legal, device=labels.device), 0.0, FORBIDDEN)
-        totals = _log_partition(torch.where(agrees, 0.0, FORBIDDEN), mask, *_split_transitions(legal))
+        totals = _log_partition(torch.where(agrees, 0.0, FORBIDDEN), mask, legal)
         if (impossible := totals < FORBIDDEN / 2).any():
             row = int(impossible.nonzero()[0])
             names = [self.tags[i] if 0 <= i < len(self.tags) else str(i) for i in labels[row][mask[row]].tolist()]
@@ -180,6 +184,8 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
     ) -> ElmoTaggerOutput:
         """`logits` is (B, T, K), zero at padding, `<S>` and `</S>`. With a CRF, its argmax is the best legal sequence.
 
+        A training step, which is a call with labels in training mode, skips that decoding and gives the emissions.
+
         Args:
             labels: (B, T) tag ids, with -100 for none; or (B, T, K) probabilities, as from a teacher, with -1 for a
                 tag that it takes for O. The loss is a mean over words, plus the mixes' penalty.
@@ -195,7 +201,7 @@ class ElmoForTokenClassification(ElmoEmbeddingBlock):
         if labels is not None:
             total, count = self._summed_loss(scores, labels[words.mask], words.lengths)
             loss = mean_loss(total, count, "tags", kwargs.get("loss_shares")) + self.penalty
-        if self.crf is not None:
+        if self.crf is not None and not (self.training and labels is not None):
             rows, mask = in_rows(scores, words.lengths)
             scores = self.crf.max_marginals(rows, mask)[mask]
 

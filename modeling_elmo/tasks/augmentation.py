@@ -1,18 +1,23 @@
-"""Copies of a tagger's training sentences, as people would type them."""
+"""Copies of a tagger's training sentences: as people would type them, or with other entities."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from ..text.noise import with_typos
-from ..text.tag_schemes import marks_entities
+from ..text.tag_schemes import marks_entities, spans_of
 from .data_arguments import DataArguments
 from .examples import TaggedSentence
 
 # Lower-cased text is by far the commoner. Copies of every sentence would triple the time.
 _RECASED_SHARES = {str.lower: 0.5, str.upper: 0.1}
 _MISSPELT_SHARE = 0.25
+
+_REPLACED_SHARE = 0.5  # of a copy's mentions
+_MIN_SENTENCES_WITH_COPIES = 2000
+_MIN_COPIES = 2  # for each sentence, on average
+_MAX_COPIES = 20
 
 _MAX_DECIDED_BY_CASE = 0.2  # of the words whose tag is not the commonest; CoNLL-2003 has a twentieth
 _MIN_DECIDED_BY_SHAPE = 0.9
@@ -33,6 +38,30 @@ def noisy_copies(
     if data.augment_typos:
         chosen = draw.sample(examples, round(_MISSPELT_SHARE * len(examples)))
         copies += [(with_typos(words, draw), tags) for words, tags in chosen]
+    return copies
+
+
+def with_replaced_mentions(examples: Sequence[TaggedSentence], seed: int) -> list[TaggedSentence]:
+    """Copies in which entities give way to others of their type (Dai and Adel 2020), so that context must be read."""
+    mentions = defaultdict(list)
+    for words, tags in examples:
+        for label, first, last in spans_of(tags):
+            mentions[label].append(TaggedSentence(words[first : last + 1], tags[first : last + 1]))
+    with_entities = [example for example in examples if spans_of(example.tags)]
+    wanted = max(_MIN_SENTENCES_WITH_COPIES - len(examples), _MIN_COPIES * len(examples))
+    draw = random.Random(seed)
+    draw.shuffle(with_entities)
+
+    copies = []
+    for example in (with_entities * _MAX_COPIES)[:wanted]:
+        words = list(example.words)
+        tags = list(example.tags)
+        for label, first, last in reversed(spans_of(example.tags)):
+            if draw.random() < _REPLACED_SHARE:
+                mention = draw.choice(mentions[label])
+                words[first : last + 1] = mention.words
+                tags[first : last + 1] = mention.tags
+        copies.append(TaggedSentence(words, tags))
     return copies
 
 

@@ -109,6 +109,10 @@ class Classification(Task[Labelled]):
         return (words_of(text, tokenizer) for texts, _ in examples for text in texts)
 
     @classmethod
+    def texts_of(cls, examples: list[Labelled]) -> list[str]:
+        return [" ".join(map(as_string, texts)) for texts, _ in examples]
+
+    @classmethod
     def labels_of(cls, example: Labelled) -> Sequence[str]:
         if isinstance(example.label, tuple):
             return example.label
@@ -141,7 +145,7 @@ class Classification(Task[Labelled]):
 
     @classmethod
     def show(cls, example: Labelled) -> str:
-        texts = (text if isinstance(text, str) else " ".join(text) for text in example.texts)
+        texts = map(as_string, example.texts)
         return f"{', '.join(cls.labels_of(example)) or '(no label)'} for {' and '.join(map(repr, texts))}"
 
     def __init__(self, config: ElmoSettings, tokenizer: ElmoTokenizer) -> None:
@@ -209,7 +213,7 @@ class Classification(Task[Labelled]):
             raise ElmoError("--errors is for taggers and classifiers, not for a regression.")
         if set(self.labels_of(example)) == set(self.labels_of(Labelled((), prediction))):
             return None
-        texts = (text if isinstance(text, str) else " ".join(text) for text in example.texts)
+        texts = map(as_string, example.texts)
         return dict(zip(("text", "text_pair"), texts, strict=False)) | {"gold": example.label, "predicted": prediction}
 
     def score(self, examples: list[Labelled], predictions: list[Any]) -> dict[str, float]:
@@ -250,6 +254,10 @@ def class_weights(examples: list[Labelled], balances_classes: bool) -> np.ndarra
     counts = Counter(label for _, label in examples)
     weights = np.array([counts[label] ** -0.5 for _, label in examples])
     return weights / weights.mean()
+
+
+def as_string(text: str | Sequence[str]) -> str:
+    return text if isinstance(text, str) else " ".join(text)
 
 
 def _as_input(example: Labelled) -> tuple[str | list[str], ...]:

@@ -28,12 +28,18 @@ class TaskArguments:
         False, "ner: also train on lower-cased and upper-cased copies (auto: unless case decides the tag)", auto=True
     )
     augment_typos: bool = setting(False, "ner: also train on misspelt copies of some sentences")
-    rehearse: bool = setting(
-        False, "ner: keep a trained tagger from forgetting, and start a small English file from the bundled one"
+    augment_mentions: bool = setting(
+        False,
+        "ner: also train on copies with other entities of the same types (auto: few examples, new types)",
+        auto=True,
+    )
+    fit_last_layer: bool = setting(
+        False, "ner: fit a trained tagger's last layer first (auto: for new tags, without --keep-labels)", auto=True
     )
     keep_labels: bool = setting(
         True, "ner: a trained tagger keeps the types that the file lacks (auto: if --model names it)", auto=True
     )
+    rehearse: bool = setting(False, "ner: keep a trained tagger from forgetting (auto: with --keep-labels)", auto=True)
     dataset_name: str | None = setting(None, "ner: read through `datasets`, in place of the files", metavar="NAME")
     dataset_config_name: str | None = setting(None, "ner: that data set's configuration", metavar="NAME")
     validation_split: str = setting("validation", "ner: its split to validate on, if it has that one", metavar="NAME")
@@ -66,6 +72,10 @@ class FileArguments:
     test_file: str | None = setting(
         None, "predicted at the end, and scored if it has labels", "--test", action=OneFile, metavar="FILE"
     )
+    cross_validate: bool = setting(
+        False, "without --valid: score by folds, and train on all (auto: a small file, and a quick fit)", auto=True
+    )
+    group_near_duplicates: bool = setting(True, "never validate on a near-duplicate of a training example")
     splitter: str | None = setting(
         None, "how raw text is split into words (auto: the model's way)", choices=SPLITTERS, auto=True
     )

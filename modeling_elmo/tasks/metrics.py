@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping, Sequence, Set
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 from ..formats.conll2012 import Clusters
 from ..formats.records import UNLABELLED
@@ -38,6 +38,29 @@ def score_by_label(gold: Annotations, predicted: Annotations) -> dict[str, dict[
 
 def entities_of(sentences: TagSequences) -> dict[Hashable, str]:
     return {(i, first, last): label for i, tags in enumerate(sentences) for label, first, last in spans_of(tags)}
+
+
+def count_entity_errors(gold: Annotations, predicted: Annotations) -> dict[str, int]:
+    """Each gold entity that is not found counts once, as does each predicted one that overlaps no gold entity.
+
+    One with other ends is a wrong boundary, whatever its type.
+    """
+    counts = dict.fromkeys(("missed", "spurious", "wrong_boundary", "wrong_type"), 0)
+    gold_words, predicted_words = ({word for place in side for word in _words_at(place)} for side in (gold, predicted))
+    for place, label in gold.items():
+        if place in predicted:
+            counts["wrong_type"] += predicted[place] != label
+        elif predicted_words.isdisjoint(_words_at(place)):
+            counts["missed"] += 1
+        else:
+            counts["wrong_boundary"] += 1
+    counts["spurious"] = sum(gold_words.isdisjoint(_words_at(place)) for place in predicted)
+    return counts
+
+
+def _words_at(place: Hashable) -> list[tuple[int, int]]:
+    sentence, first, last = cast("tuple[int, int, int]", place)
+    return [(sentence, word) for word in range(first, last + 1)]
 
 
 def score_tags(

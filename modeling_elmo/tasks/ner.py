@@ -18,12 +18,12 @@ from ..formats.source import DATASET_PREFIX, dataset_source
 from ..model.elmo_ids import IGNORED
 from ..text.split_text import SplitText
 from ..text.tag_schemes import is_span_scheme, marks_entities, spans_of
-from .augmentation import noisy_copies, suits_case_augmentation
+from .augmentation import noisy_copies, suits_case_augmentation, with_replaced_mentions
 from .data_arguments import DataArguments
 from .examples import Example, LabelledFile, TaggedSentence
 from .features import Features, encode_rows
 from .labels import describe_spellings, label_spellings, report_spellings
-from .metrics import Annotations, entities_of, score_tags
+from .metrics import Annotations, count_entity_errors, entities_of, score_tags
 from .span_alignment import aligned_sentences, write_aligned
 from .tagged_sentences import tagged_sentences, write_tagged
 from .task import Outputs, Plan, Result, Scored, Task
@@ -60,6 +60,8 @@ class Tagging(WordTagging[TaggedSentence]):
         "strip_prefix",
         "augment_case",
         "augment_typos",
+        "augment_mentions",
+        "fit_last_layer",
         "rehearse",
         "keep_labels",
         "dataset_name",
@@ -135,6 +137,10 @@ class Tagging(WordTagging[TaggedSentence]):
         return (words for words, _ in examples)
 
     @classmethod
+    def texts_of(cls, examples: list[TaggedSentence]) -> list[str]:
+        return [" ".join(words) for words, _ in examples]
+
+    @classmethod
     def labels_of(cls, example: TaggedSentence) -> Sequence[str]:
         return [tag for tag in example.tags if tag != UNLABELLED]
 
@@ -164,31 +170,60 @@ class Tagging(WordTagging[TaggedSentence]):
         return [row | {"labels": self.tag_ids(tags)} for row, (_, tags) in zip(rows, examples, strict=True)]
 
     def encode_for_training(self, examples: list[TaggedSentence], data: DataArguments, seed: int) -> list[Features]:
+        if data.augment_mentions:
+            examples = examples + with_replaced_mentions(examples, seed)
         return self.encode(examples + [TaggedSentence(*copy) for copy in noisy_copies(examples, data, seed)])
 
     def decode(self, examples: list[TaggedSentence], outputs: Outputs) -> list[list[str]]:
         return [self.tags_of(ids, words) for ids, (words, _) in zip(outputs, examples, strict=True)]
 
+    def entity_types(self, labels: Iterable[str]) -> set[str]:
+        if not self._has_entities:
+            return set()
+        return {label for tag in labels for label, _, _ in spans_of([tag])}
+
     def predictions(self, examples: list[TaggedSentence], predictor: BasePredictor) -> tuple[list[list[str]], Scored]:
         results = list(predictor.stream((words,) for words, _ in examples))
-        return [result["tags"] for result in results], self._scored(results)
+        return [result["tags"] for result in results], self._scored(examples, results)
 
     def candidates(self, examples: list[TaggedSentence], predictor: BasePredictor, threshold: float) -> Scored:
-        return self._scored(predictor.stream(((words,) for words, _ in examples), threshold=threshold))
+        return self._scored(examples, predictor.stream(((words,) for words, _ in examples), threshold=threshold))
 
-    def _scored(self, results: Iterable[Result]) -> Scored:
-        return {
-            (number, first, last): (label, entity["score"])
-            for number, result in enumerate(results)
-            for (label, first, last), entity in zip(spans_of(result["tags"]), result.get("entities", ()), strict=False)
-            if "score" in entity and label not in self.unscored_types
-        }
+    def _scored(self, examples: list[TaggedSentence], results: Iterable[Result]) -> Scored:
+        scored: Scored = {}
+        for number, (example, result) in enumerate(zip(examples, results, strict=True)):
+            for span, entity in zip(spans_of(result["tags"]), result.get("entities", ()), strict=False):
+                if "score" in entity and self._counts(span, example.tags):
+                    label, first, last = span
+                    scored[number, first, last] = label, entity["score"]
+        return scored
 
-    def _without_unscored(self, predictions: list[list[str]]) -> list[list[str]]:
-        return [["O" if tag[2:] in self.unscored_types else tag for tag in tags] for tags in predictions]
+    def _counts(self, span: tuple[str, int, int], gold: Sequence[str]) -> bool:
+        """Whether an entity is scored. One on words that nobody has labelled is neither right nor wrong."""
+        label, first, last = span
+        return label not in self.unscored_types and any(tag != UNLABELLED for tag in gold[first : last + 1])
+
+    def _scored_tags(self, tags: list[str], gold: Sequence[str]) -> list[str]:
+        """With O in place of the entities that don't count."""
+        if not (self._has_entities and (self.unscored_types or UNLABELLED in gold)):
+            return tags
+        tags = list(tags)
+        for span in spans_of(tags):
+            if not self._counts(span, gold):
+                _, first, last = span
+                tags[first : last + 1] = ["O"] * (last + 1 - first)
+        return tags
+
+    def _sides(
+        self, examples: list[TaggedSentence], predictions: list[list[str]]
+    ) -> tuple[list[list[str]], list[list[str]]]:
+        """The gold tags and the predicted ones, as they are scored."""
+        gold = [self._scored_tags(tags, tags) for _, tags in examples]
+        return gold, [self._scored_tags(some, tags) for some, (_, tags) in zip(predictions, examples, strict=True)]
 
     def score(self, examples: list[TaggedSentence], predictions: list[list[str]]) -> dict[str, float]:
-        return score_tags(self._without_unscored(predictions), [tags for _, tags in examples], self._has_entities)
+        gold, predicted = self._sides(examples, predictions)
+        return score_tags(predicted, gold, self._has_entities)
 
     def error(self, example: TaggedSentence, prediction: list[str]) -> dict[str, Any] | None:
         gold, predicted = self.annotations([example], [prediction])
@@ -199,14 +234,16 @@ class Tagging(WordTagging[TaggedSentence]):
         def listed(annotations: Any) -> list[dict[str, Any]]:
             return [{"label": label} | split.span(place[1], place[-1]) for place, label in annotations.items()]
 
-        return {"text": split.string, "gold": listed(gold), "predicted": listed(predicted)}
+        error: dict[str, Any] = {"text": split.string, "gold": listed(gold), "predicted": listed(predicted)}
+        if self._has_entities:
+            error["kinds"] = [kind for kind, count in count_entity_errors(gold, predicted).items() if count]
+        return error
 
     def annotations(
         self, examples: list[TaggedSentence], predictions: list[list[str]]
     ) -> tuple[Annotations, Annotations]:
         annotations_of = entities_of if self._has_entities else _tag_of_each_word
-        gold = annotations_of([tags for _, tags in examples])
-        predicted = annotations_of(self._without_unscored(predictions))
+        gold, predicted = map(annotations_of, self._sides(examples, predictions))
         if self._has_entities:
             return gold, predicted
         return gold, {place: predicted[place] for place in gold}

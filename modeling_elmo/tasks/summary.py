@@ -30,6 +30,19 @@ def log_labels(task: Task[Example], examples: list[Example], first: Example) -> 
     logger.info(f"First example: {shorten(task.show(first), _EXAMPLE_WIDTH, placeholder=' …')}")
 
 
+def unmentioned_types(task: Task[Example], file: LabelledFile[Example] | None) -> set[str]:
+    """The model's entity types that a file never has. It may just not label them, so they are not scored."""
+    if file is None or not (file.has_labels and task.entity_types(task.label_names)):
+        return set()
+    labels = {label for example in file.examples for label in task.labels_of(example)}
+    mentioned = task.entity_types(labels)
+    unmentioned = task.entity_types(task.label_names) - mentioned
+    if not (mentioned and unmentioned):
+        return set()
+    logger.info(f"{file.name} never mentions {', '.join(sorted(unmentioned)):.200}, which the scores leave out.")
+    return unmentioned
+
+
 def check_labels(task: Task[Example], name: str, examples: list[Example]) -> None:
     """Report the labels of a validation or test file that the model doesn't know."""
     counts = Counter(label for example in examples for label in task.labels_of(example))

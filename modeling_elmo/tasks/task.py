@@ -122,6 +122,11 @@ class Task(ABC, Generic[Example]):
         """The examples' words, from which the head's own vocabulary is made."""
 
     @classmethod
+    def texts_of(cls, examples: list[Example]) -> list[str] | None:
+        """By which near-duplicates are found. None for a task whose files keep their documents apart by themselves."""
+        return None
+
+    @classmethod
     def labels_of(cls, example: Example) -> Sequence[str]:
         return ()
 
@@ -190,6 +195,10 @@ class Task(ABC, Generic[Example]):
     @abstractmethod
     def score(self, examples: list[Example], predictions: list[Any]) -> dict[str, float]:
         """The task's usual scores. A label that the model doesn't know counts as missed."""
+
+    def entity_types(self, labels: Iterable[str]) -> set[str]:
+        """Those that these labels mark, for a tagger of entities."""
+        return set()
 
     def annotations(self, examples: list[Example], predictions: list[Any]) -> tuple[Annotations, Annotations]:
         """The gold labels and the predicted ones, for the scores by label. A task without labels has none."""

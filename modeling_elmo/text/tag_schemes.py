@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 # M, for middle, is BMES's I. It needs a type: B, M, E and S alone are kept as they are, as classes.
 _SPAN_TAG = re.compile(r"O|[BIESLU]|[BIESLUM]-.+")
@@ -90,10 +91,11 @@ def span_structure(names: Sequence[str]) -> tuple[list[str | None], list[list[bo
     return [None if tag == "O" else tag[2:] for tag in tags], continues
 
 
+@lru_cache(maxsize=4096)
 def _with_prefix(tag: str) -> str:
     """B_PER, b-PER and PER-B as B-PER, and a bare PER as I-PER."""
-    if is_span_tag(tag):
-        return tag
+    if is_span_tag(tag) or not tag:  # an unlabelled word is in no span
+        return tag or "O"
     match = next(filter(None, (spelling.fullmatch(tag) for spelling in _OTHER_SPELLINGS)), None)
     if match:
         return f"{match['prefix'].upper()}-{match['type']}"

@@ -6,6 +6,8 @@ ner:
   num_train_epochs: 20
   learning_rate: 4e-3
   weight_decay: 0.15
+  head_size: 176
+  task_char_filters: 64
   head_dropout: 0.4
   mix_dropout: 0.4
   embedding_dropout: 0.4
