@@ -20,7 +20,16 @@ if TYPE_CHECKING:  # help needs none of these
 
 Model = TypeVar("Model", bound="BaseEmbedder | BasePredictor | Scorer")
 
-_OF_LABELLED_FILES = ("text_column_name", "pair_column_name", "label_column_name", "offset_unit", "offset_text")
+_OF_LABELLED_FILES = (
+    "text_column_name",
+    "pair_column_name",
+    "label_column_name",
+    "label_separator",
+    "span_keys",
+    "offset_end",
+    "offset_unit",
+    "offset_text",
+)
 
 
 def add_model(parser: ArgumentParser) -> None:

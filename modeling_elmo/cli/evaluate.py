@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import nullcontext
 
 from ..errors import ElmoError
-from ..files.flags import OneFile
+from ..files.flags import OneFile, add_flags
+from ..files.settings import parse_settings, rules_of
 from ..files.writing import open_output, to_json
 from ..loading.locations import model_files
 from .arguments import (
@@ -25,6 +26,8 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    from ..tasks.data_arguments import FileArguments
+
     parser.add_argument("model", metavar="MODEL", help="what `elmo train` or `elmo export` wrote, or a name on the Hub")
     parser.add_argument("file", metavar="FILE", help="in any format that its task trains on")
     add_types(parser, "score only these entity types (default: those that the file mentions)")
@@ -39,16 +42,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--strip_prefix", "--strip-prefix", metavar="TEXT", help="take this off each of a tagger's words"
     )
     add_layout_flags(parser)
+    add_flags(parser, [rules_of(FileArguments)["skip_unreached"]], switch_values=True)
 
 
 def run(args: Namespace) -> None:
     from ..inference.evaluation import errors_of, evaluate_file, task_of
+    from ..tasks.data_arguments import DataArguments
 
     predictor = load_predictor(args, "evaluate")
     inputs = [args.file, *model_files(args.model)]
     reading = layout_settings(args)
-    if args.strip_prefix:
-        reading["strip_prefix"] = args.strip_prefix
+    reading |= parse_settings(
+        {name: getattr(args, name) for name in ("strip_prefix", "skip_unreached")}, rules_of(DataArguments)
+    )
     with open_output(args.errors, inputs=inputs) if args.errors else nullcontext() as errors:
         evaluation = evaluate_file(predictor, args.file, reading, args.types)
         if errors:

@@ -15,6 +15,7 @@ from .arguments import (
     add_threshold,
     layout_options,
     load_predictor,
+    positive,
 )
 
 EXAMPLES = """\
@@ -22,6 +23,7 @@ EXAMPLES = """\
   elmo predict ner mail.csv --column subject --column body --output names.csv
   elmo predict ner letters/
   elmo predict my-tagger test.conll --output tagged.conll
+  elmo predict my-tagger pool.txt --most-uncertain 100 --output-format doccano --output next.jsonl
   elmo predict my-reader questions.jsonl --output answers.jsonl"""
 
 
@@ -46,8 +48,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--output-format",
-        choices=["json", "conll"],
-        help="JSON Lines, or a tagger's tags as a last column (default: by the output's extension, or else json)",
+        choices=["json", "conll", "doccano", "label-studio"],
+        help="JSON Lines; a tagger's tags as a last column; or pre-annotations (default: by the output's extension)",
+    )
+    parser.add_argument(
+        "--most-uncertain", type=positive, metavar="N", help="only the N texts that are best to label next"
     )
     add_threshold(parser, "the best tags or label")
     add_device(parser)
@@ -58,12 +63,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from ..formats.inputs import InputFiles
     from ..formats.predictions import output_format, write_predictions
-    from ..inference.over_files import predict_records, schema_for
+    from ..inference.base_predictor import gives_scores
+    from ..inference.over_files import predict_most_uncertain, predict_records, schema_for
 
     predictor = load_predictor(args, "predict")
-    files = InputFiles(args.input, layout_options(args), schema_for(predictor.backend), verbatim=True)
+    backend = predictor.backend
+    files = InputFiles(args.input, layout_options(args), schema_for(backend), verbatim=True)
     inputs: list[str | Path] = [*files.paths, *model_files(args.model)]
     with nullcontext() if args.output == STANDARD_STREAM else atomic_write(args.output, inputs=inputs) as tmp_path:
-        kind = output_format(args.output, args.output_format, has_tags=predictor.backend.task == "ner")
-        results = predict_records(predictor, files, pretokenized=args.pretokenized, threshold=args.threshold)
-        write_predictions(tmp_path, kind, results, files.single)
+        has_labels = gives_scores(backend) and 1 in backend.text_counts
+        kind = output_format(args.output, args.output_format, has_tags=backend.task == "ner", has_labels=has_labels)
+        options = {"pretokenized": args.pretokenized, "threshold": args.threshold}
+        if args.most_uncertain:
+            results = predict_most_uncertain(predictor, files, args.most_uncertain, **options)
+        else:
+            results = predict_records(predictor, files, **options)
+        is_part_of_conll = args.most_uncertain and kind in ("conll", "conllu")
+        write_predictions(tmp_path, kind, results, None if is_part_of_conll else files.single)

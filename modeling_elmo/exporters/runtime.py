@@ -15,7 +15,6 @@ import numpy as np
 
 from ..inference.base_embedder import BaseEmbedder
 from ..inference.base_predictor import BasePredictor
-from ..inference.inputs import Input
 from ..inference.layers import pool
 from ..inference.span_scores import SpanScorer
 from ..inference.splitters import word_splitter
@@ -103,7 +102,3 @@ class OnnxPredictor(BasePredictor):
     @property
     def backend(self) -> OnnxHead:
         return self._head
-
-    def predict(self, items: Iterable[Input], **options: Any) -> list[dict[str, Any]]:
-        """`stream`, as a list."""
-        return list(self.stream(items, **options))

@@ -9,10 +9,10 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 from ..errors import ElmoError
 
@@ -114,8 +114,13 @@ def open_bytes(path: StrPath) -> Iterator[Any]:
         # xopen would go by the file's name, which may lie. Given a descriptor, it goes by the content.
         descriptor = os.dup(sys.stdin.fileno()) if path == STANDARD_STREAM else os.open(path, _READ_BYTES)
         with os.fdopen(descriptor, "rb") as file:
-            is_text = _TEXT_LIKE_BZIP2.match(file.peek(_HEAD_BYTES))
-            with nullcontext(file) if is_text else xopen(file, "rb", threads=0) as stream:
+            if suffix_of(path) == ".zip":
+                opened = _only_member(file, name_of(path))
+            elif _TEXT_LIKE_BZIP2.match(file.peek(_HEAD_BYTES)):
+                opened = nullcontext(file)
+            else:
+                opened = xopen(file, "rb", threads=0)
+            with opened as stream:
                 yield stream
     except (ElmoError, MemoryError):
         raise
@@ -123,6 +128,19 @@ def open_bytes(path: StrPath) -> Iterator[Any]:
         if isinstance(error, OSError) and error.strerror:
             raise ElmoError(f"Cannot read {name_of(path)}: {error.strerror.lower()}.") from error
         raise ElmoError(f"{name_of(path)} is damaged or cut short ({error}). Fetch it again.") from error
+
+
+def _only_member(file: BinaryIO, name: str) -> AbstractContextManager:
+    """doccano exports a zip archive, with a file for each annotator."""
+    import zipfile
+
+    archive = zipfile.ZipFile(file)
+    members = [each.filename for each in archive.infolist() if each.file_size and "__MACOSX" not in each.filename]
+    if len(members) != 1:
+        raise NotTextError(
+            f"{name} is a zip archive of {', '.join(members) or 'no files':.200}. Unpack it, and give one."
+        )
+    return io.BufferedReader(cast("io.RawIOBase", archive.open(members[0])))
 
 
 def encoding_of(path: StrPath, encoding: str | None = None) -> str:

@@ -20,6 +20,7 @@ from ..model.modeling_elmo_bilm import ElmoModel
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.modeling_elmo_tagging import ElmoForTokenClassification
 from ..model.tokenization_elmo import ElmoTokenizer
+from ..tasks.results import MULTI_LABEL
 from ..text.tag_schemes import is_iob2, marks_entities, types_of
 from .arguments import LINEAR
 from .config import RunConfig
@@ -166,7 +167,8 @@ def _new_model(
     labels: list[str] | None,
     sentences: Iterable[Sequence[str]],
 ) -> ElmoEmbeddingBlock:
-    if labels is not None and len(labels) < 2:
+    min_labels = 1 if settings.get("problem_type") == MULTI_LABEL else 2
+    if labels is not None and len(labels) < min_labels:
         raise ElmoError(f"The training examples have the labels {labels}, and a model needs at least two.")
     bilm, _ = load(ElmoModel, start.name)
     config = deepcopy(bilm.config)

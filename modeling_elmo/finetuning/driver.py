@@ -4,13 +4,14 @@ import logging
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
-from typing import cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from transformers import PrinterCallback, Trainer
 
 from ..files.reading import StrPath
 from ..files.run_files import EARLIER_RUN_CONFIG, TRAINER_STATE
 from ..files.run_folder import checkpoints_in, remove_checkpoints, write_results
+from ..formats.in_memory import naming_tables
 from ..loading.folders import save
 from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
@@ -26,6 +27,12 @@ from .stored_runs import write_run_config
 from .trainer import check_finite
 from .training import Fit, fit_by_gradient
 
+if TYPE_CHECKING:
+    from datasets import Dataset
+    from pandas import DataFrame
+
+    Table: TypeAlias = DataFrame | Dataset
+
 logger = logging.getLogger(__name__)
 
 _TIMINGS = ("_runtime", "_per_second", "_preparation_time")
@@ -33,11 +40,11 @@ _TIMINGS = ("_runtime", "_per_second", "_preparation_time")
 
 def train(
     task: str,
-    train: StrPath | Sequence[StrPath] | None,
+    train: "StrPath | Sequence[StrPath] | Table | None",
     output_dir: StrPath,
     *,
-    valid: StrPath | None = None,
-    test: StrPath | None = None,
+    valid: "StrPath | Table | None" = None,
+    test: "StrPath | Table | None" = None,
     model: StrPath | None = None,
     config: StrPath | None = None,
     epochs: float | None = None,
@@ -55,11 +62,13 @@ def train(
     Args:
         task: "ner", "classification", "nli", "qa", "srl" or "coref".
         train: The labelled file to learn from, or a list of them. With a teacher it may be None.
+            A pandas DataFrame or a `datasets.Dataset` may stand for a file, here and as `valid` or `test`.
         output_dir: The folder to write, which `Predictor.from_pretrained` then loads.
-        valid: The labelled file that chooses the best model. By default a tenth of `train` is held out.
+        valid: The labelled file that chooses the best model. By default a tenth of `train` is held out, or a
+            small file is cross-validated.
         test: A file that is predicted once, at the end, and scored if it has labels.
-        model: The biLM, or a task model to train further. By default the bundled "mini-v3", but a tagger gets the
-            first layer of "mini", for speed.
+        model: The biLM, or a task model to train further. By default the bundled "mini-v3", but an English tagger
+            starts from "ner".
         config: A YAML file of settings, which override the task's recipe. A run's run_config.yaml repeats it.
         epochs, max_steps: How long to train at most. By default the recipe's epochs, or more for a small file.
         seed: Of the first weights, the order of the examples and the choice of those that are held out.
@@ -96,7 +105,8 @@ def train(
         "teacher_name_or_path": teacher,
         "unlabelled_files": unlabelled,
     }
-    return train_task(task, settings | {name: value for name, value in named.items() if value is not None}).scores
+    with naming_tables({name: value for name, value in named.items() if value is not None}) as given:
+        return train_task(task, settings | given).scores
 
 
 def train_task(task: str, given: Mapping[str, object]) -> Outcome:

@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ..errors import ElmoError
 from ..files.settings import AUTO, Settings
 from ..loading.classes import class_of
+from ..loading.english import is_another_language, is_bundled, warn_of_another_language
 from ..loading.locations import bundled_model, lasting_name
 from ..model.elmo_heads import TASKS
 from ..model.elmo_settings import HEAD_SETTINGS, ElmoSettings, settings_marked
@@ -84,6 +85,10 @@ def resolve(request: Request, checkpoint: Path | None, training: TrainingArgumen
     data = _split(request, task, start, file) if file else RunData()
 
     start = _with_fitting_splitter(request, start, task.sentences(data.train, start.tokenizer))
+    if is_bundled(start.config) and is_another_language(
+        chain.from_iterable(task.sentences(data.train, start.tokenizer))
+    ):
+        warn_of_another_language("It will add little. Pre-train a biLM with `elmo pretrain`, and name it with --model.")
     data = _with_teacher(request, task, start, data, training)
     labels = start.labels_after(data.plan.labels, keeps_labels)
     data = _with_rehearsal(request, start, data, labels, training, _value(request, "rehearse", keeps_labels))

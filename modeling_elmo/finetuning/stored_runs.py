@@ -67,7 +67,8 @@ _DEFAULTS_IN_VERSION_1: dict[str, Settings] = {
     },
 }
 _BEFORE_VERSION_3 = dict.fromkeys(
-    ("cross_validate", "group_near_duplicates", "fit_last_layer", "augment_mentions", "rehearse"), False
+    ("cross_validate", "group_near_duplicates", "skip_unreached", "fit_last_layer", "augment_mentions", "rehearse"),
+    False,
 )
 _AUTO_SINCE_VERSION_3 = ("num_train_epochs", "learning_rate", "weight_decay", "bilm_layers")
 

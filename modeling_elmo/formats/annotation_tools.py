@@ -1,60 +1,105 @@
-"""The exports of annotation tools, which are tables that differ mostly in their names."""
+"""The exports of annotation tools. They are tables that differ mostly in their names, so a tool is a row of `TOOLS`."""
 
-import ast
-import json
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .cells import Cell
-from .options import OffsetUnit
-from .records import Span
+from .options import OffsetEnd, OffsetUnit
+from .records import Span, TextRecord
 
 
 class Tool(NamedTuple):
-    """
+    """A column may be a dotted path into nested JSON, in which * stands for a name that the user has chosen.
+
     Attributes:
-        signature: A column by which its exports are recognised.
-        offset_unit: What its offsets count, where the spans themselves fit either unit.
+        signature: The columns by which its exports are recognised.
+        text, labels: The columns of the text, and of the labels or spans. Without these, the usual names count.
+        records: The key of the array, in a file that is one object.
+        span_keys: The keys of a span's start, end and label, if they are not usual ones.
+        offset_unit, offset_end: How it counts, where the spans themselves fit either way.
+        label_separator: Between a text's labels in a cell of CSV.
         metadata: Its own columns, which hold no label.
+        done: A column that is empty in a row which nobody has annotated.
+        text_id: A column that several annotations of one text share.
+        has_suggestions: Whether columns other than `labels` hold a model's spans, which must not be learnt.
     """
 
     name: str
-    signature: str
+    signature: tuple[str, ...]
+    text: str | None = None
+    labels: str | None = None
+    records: str | None = None
+    span_keys: tuple[str, ...] = ()
     offset_unit: OffsetUnit | None = None
+    offset_end: OffsetEnd | None = None
+    label_separator: str | None = None
     metadata: tuple[str, ...] = ()
+    done: str | None = None
+    text_id: str | None = None
+    has_suggestions: bool = False
 
+
+_LABEL_STUDIO_METADATA = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement")
 
 TOOLS = (
-    Tool("doccano", "Comments", "utf-16", ("Comments", "relations")),
+    Tool("doccano", ("Comments",), offset_unit="utf-16", label_separator="#", metadata=("Comments", "relations")),
+    Tool("doccano-1.5", ("id", "data", "label"), text="data", offset_unit="utf-16", label_separator="#"),
+    Tool("label-studio", ("annotation_id",), metadata=_LABEL_STUDIO_METADATA, done="annotation_id", text_id="id"),
+    Tool("prodigy", ("_input_hash",), labels="accept", offset_unit="code-points", done="answer", text_id="_input_hash"),
     Tool(
-        "Label Studio",
-        "annotation_id",
-        metadata=("annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"),
+        "argilla",
+        ("fields", "responses"),
+        text="fields.text",
+        labels="responses.*.0.value",
+        done="responses.*.0",
+        has_suggestions=True,
     ),
-    Tool("Prodigy", "_input_hash", "code-points", ("answer",)),
+    Tool("argilla-flat", ("status", "*.responses"), labels="*.responses.0", done="*.responses.0", has_suggestions=True),
+    Tool("dataturks", ("content", "annotation"), text="content", labels="annotation", offset_end="inclusive"),
+    Tool("gliner", ("tokenized_text", "ner"), text="tokenized_text", labels="ner", offset_end="inclusive"),
+    Tool("ner-annotator", ("classes", "annotations"), records="annotations"),
+    Tool(
+        "presidio",
+        ("full_text", "spans"),
+        text="full_text",
+        span_keys=("start_position", "end_position", "entity_type"),
+    ),
 )
+TOOLS_BY_NAME = {tool.name: tool for tool in TOOLS}
 
-SPAN_COLUMNS = ("label", "labels", "entities", "spans", "ner", "annotations", "ents")
-_START_KEYS = ("start", "start_offset", "begin")
-_END_KEYS = ("end", "end_offset")
-_LABEL_KEYS = ("label", "labels", "type", "tag", "entity", "entity_type", "entity_group")
 _PRODIGY_REFUSALS = {"reject": "was rejected", "ignore": "was ignored"}
+_PRODIGY_QUESTIONS = ("ner", "classification")  # the views that ask about one span or label, with yes or no
 
 
 def tool_of(columns: Collection[str]) -> Tool | None:
-    return next((tool for tool in TOOLS if tool.signature in columns), None)
+    return next((tool for tool in TOOLS if all(matching(pattern, columns) for pattern in tool.signature)), None)
+
+
+def matching(pattern: str | None, columns: Iterable[str]) -> list[str]:
+    """Those that a tool's column stands for. * stays within one level of a path."""
+    if pattern is None:
+        return []
+    return [key for key in columns if key.count(".") == pattern.count(".") and fnmatchcase(key, pattern)]
 
 
 def flattened(item: Cell) -> Cell:
-    """A JSON value as a row. Label Studio's full export gets the form that its JSON-MIN has."""
+    """A JSON value as a row. Label Studio's full export gets the form that its JSON-MIN has.
+
+    Its predictions count only in a file that is yet to be imported, and so has no place for annotations.
+    """
     match item:
         case str():
             return {"text": item}
         case [str(text), dict(annotations)]:  # as in spaCy's tutorials
             return {"text": text} | annotations
         case {"data": dict(data), "annotations": list(annotations)}:
-            return data | {"id": item.get("id")} | _chosen_annotation(annotations)
+            return {"id": item.get("id")} | data | _chosen_annotation(annotations)
+        case {"data": dict(data), "completions": list(annotations)} | {
+            "data": dict(data),
+            "predictions": list(annotations),
+        }:
+            return {"id": item.get("id")} | data | _chosen_annotation(annotations)
     return item
 
 
@@ -77,47 +122,44 @@ def _chosen_annotation(annotations: list[Cell]) -> dict[str, Cell]:
     return cells
 
 
-def why_unfinished(cells: Mapping[str, Cell], *, has_spans: bool) -> str | None:
-    """For a row that its annotator did not finish. Outside Prodigy, a column named `answer` may be anything."""
-    if cells.get("annotation_id", 0) in ("", None):
-        return "was cancelled or never annotated"
-    if has_spans or "_input_hash" in cells:
-        return _PRODIGY_REFUSALS.get(str(cells.get("answer")))
-    return None
+def with_answer(record: TextRecord, cells: Mapping[str, Cell], *, has_spans: bool) -> TextRecord:
+    """As Prodigy's answer leaves it. Outside Prodigy, a column of that name may be anything."""
+    if not (has_spans or "_input_hash" in cells):
+        return record
+    answer = str(cells.get("answer"))
+    is_question = cells.get("_view_id") in _PRODIGY_QUESTIONS
+    if is_question and answer == "reject" and not has_spans:
+        return record._replace(label=[])
+    if answer in _PRODIGY_REFUSALS:
+        return record._replace(omission=_PRODIGY_REFUSALS[answer])
+    if is_question and has_spans:  # nobody was asked about the other words
+        return record._replace(unlabelled=[Span(0, len(record.text), "")])
+    return record
 
 
-def spans_in(cell: Cell) -> list[Span] | None:
-    """None if the cell is no list of spans, nor the text of one in JSON or Python."""
-    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
-        cell = _parsed(cell.strip())
-    if isinstance(cell, dict):
-        cell = cell.get("entities")
-    if not isinstance(cell, list):
-        return None
-    spans = [span for span in map(_as_span, cell) if span]
-    if len(spans) < len(cell):
-        return None
-    return spans
+def one_for_each_text(records: Iterable[TextRecord], tool: Tool) -> Iterator[TextRecord]:
+    """Of a text's annotations the last one counts. Answers to questions about one span or label are added up."""
+    records = list(records)
+    latest: dict[tuple[str, str], int] = {}
+    for number, record in enumerate(records):
+        cells = record.row or {}
+        text_id = cells.get(str(tool.text_id))
+        if text_id in (None, "") or record.problem or record.omission:
+            continue
+        key = (str(text_id), str(record.text))
+        if key in latest:
+            earlier = records[latest[key]]
+            omission = "has a text that a later row annotates too"
+            if cells.get("_view_id") in _PRODIGY_QUESTIONS:
+                records[number] = _added_up(earlier, record)
+                omission = "is merged into a later answer about its text"
+            records[latest[key]] = earlier._replace(omission=omission)
+        latest[key] = number
+    return iter(records)
 
 
-def _parsed(text: str) -> Cell:
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return parse(text)
-    return None
-
-
-def _as_span(item: Cell) -> Span | None:
-    text = None
-    if isinstance(item, dict):
-        if isinstance(item.get("text"), str):
-            text = item["text"]
-        item = [
-            next((item[key] for key in keys if key in item), None) for keys in (_START_KEYS, _END_KEYS, _LABEL_KEYS)
-        ]
-    match item:
-        case [start, end, str(label) | int(label) | [str(label), *_], *_] if f"{start}{end}".isdecimal():
-            is_named = isinstance(label, str) or text is not None  # three bare numbers may be anything
-            if is_named and str(label).strip():
-                return Span(int(start), int(end), str(label).strip(), text)
-    return None
+def _added_up(earlier: TextRecord, later: TextRecord) -> TextRecord:
+    if later.label is None:
+        return later._replace(spans=[*earlier.spans, *later.spans])
+    labels = [each if isinstance(each, list) else [each] for each in (earlier.label, later.label) if each is not None]
+    return later._replace(label=[label for some in labels for label in some])

@@ -5,6 +5,7 @@ import json
 import math
 import re
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -19,6 +20,30 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def plain_name(name: str) -> str:
     """A column's name, as it is compared: in any letter case, and with spaces for underscores."""
     return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def at_path(value: Cell, path: str) -> Cell:
+    """What a dotted path such as "responses.0.value" leads to, or None. A key may have dots of its own."""
+    if isinstance(value, list):
+        value = {str(number): item for number, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return None
+    if path in value:
+        return value[path]
+    key = max((key for key in value if path.startswith(f"{key}.")), key=len, default=None)
+    if key is None:
+        return None
+    return at_path(value[key], path.removeprefix(f"{key}."))
+
+
+def paths_in(value: Cell, depth: int) -> Iterator[str]:
+    """The dotted paths into a value, as far as this depth. Of a list, only the first item is entered."""
+    if isinstance(value, list):
+        value = dict(enumerate(value[:1]))
+    if isinstance(value, dict) and depth:
+        for key, item in value.items():
+            yield str(key)
+            yield from (f"{key}.{path}" for path in paths_in(item, depth - 1))
 
 
 def is_number(text: str) -> bool:

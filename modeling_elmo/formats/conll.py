@@ -19,6 +19,7 @@ MISC_PREFIX = "MISC."  # of a label column that is one of its keys
 _NEW_DOCUMENT = re.compile(rf"{DOCUMENT_START}|# ?newdoc\b|#begin document")
 _DECLARED_COLUMNS = re.compile(r"#\s*global\.columns\s*=(.*)")
 _PADDED_SEPARATORS = {"\t": re.compile(r" *\t[ \t]*"), " ": re.compile(" +")}
+_LABEL_STUDIO_CELLS = ["-X-", "_"]  # between the word and its tag
 _UPOS = CONLLU_NAMES.index("UPOS")
 _MISC = CONLLU_NAMES.index("MISC")
 
@@ -86,6 +87,8 @@ def cells_of(line: str) -> list[str]:
     line = line.strip(" \t")
     separator = "\t" if "\t" in line else " "
     cells = line.split(separator)
+    if cells[1:3] == _LABEL_STUDIO_CELLS and not any(map(is_span_tag, cells[4:])):
+        return line.split(separator, 3)  # since its types may have spaces
     if "" in cells or (separator == "\t" and " " in line):  # padding, which most files lack
         return _PADDED_SEPARATORS[separator].split(line)
     return cells

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..errors import ElmoError
 from ..files.reading import is_json_object, parse_json
 from .annotation_tools import flattened
-from .cells import Cell, is_missing
+from .cells import Cell, at_path, is_missing
 from .records import Row
 from .source import Source
 from .squad import is_article, read_articles
@@ -26,8 +26,13 @@ def read_json_lines(source: Source) -> Iterator[Row]:
             yield _as_row(place, item)
 
 
-def read_json_array(source: Source) -> Iterator[Row]:
-    items = source.parsed(json_items)
+def read_json_array(source: Source, path: str | None) -> Iterator[Row]:
+    """`path` leads to the array, in a file that is one object."""
+    items: Cell = source.parsed(json_items)
+    if path is not None:
+        items = at_path(items[0], path) if len(items) == 1 else None
+        if not isinstance(items, list):
+            raise ElmoError(f"{source.name} has no array at {path}. Check --records.")
     if items and is_article(items[0]):
         return read_articles(items, source.name)
     return (_as_row(place, item) for place, item in enumerate(items, 1))

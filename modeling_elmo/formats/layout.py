@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .options import Format, OffsetText, OffsetUnit, Quoting, RowKind
+from .options import Format, OffsetEnd, OffsetText, OffsetUnit, Quoting, RowKind
 from .records import TextRecord
 
 GRID_FORMATS = ("csv", "workbook")  # whose cells are scalars, in rows that may have a header
-TABLE_FORMATS = (*GRID_FORMATS, "parquet", "json", "jsonl", "dataset", "folders")
+TABLE_FORMATS = (*GRID_FORMATS, "parquet", "json", "jsonl", "dataset", "folders", "rasa")
 CONLLU_NAMES = ("ID", "FORM", "LEMMA", "UPOS", "XPOS", "FEATS", "HEAD", "DEPREL", "DEPS", "MISC")
 
 SUFFIXES: dict[Format, tuple[str, ...]] = {
@@ -30,6 +30,7 @@ _FORMAT_NAMES = {
     "jsonl": "JSON Lines",
     "dataset": "a data set",
     "folders": "a folder for each class",
+    "rasa": "Rasa's training data",
     "conll": "a word a line",
     "trees": "a tree a line",
     "fasttext": "fastText's lines",
@@ -38,7 +39,14 @@ _FORMAT_NAMES = {
     "webanno": "WebAnno TSV",
     "spacy": "spaCy's DocBin",
 }
-_PLACE_NAMES = {"workbook": "row", "parquet": "record", "json": "record", "dataset": "record", "spacy": "document"}
+_PLACE_NAMES = {
+    "rasa": "example",
+    "workbook": "row",
+    "parquet": "record",
+    "json": "record",
+    "dataset": "record",
+    "spacy": "document",
+}
 _ANNOTATION_NAMES = {"text": "labels", "spans": "spans", "sentence": "tags", "word": "tags"}
 
 
@@ -50,6 +58,7 @@ class Layout:
         names: Of all the columns, as the file has them. Without a header they are numbers.
         text_columns: Each gives a record of its own.
         label_columns: Several are indicators, of 0 and 1. A key of CoNLL-U's MISC is written as in "MISC.NER".
+        done_column: One of the tool's, which is empty in a row that nobody has annotated.
         sheet: None for a workbook's only sheet that has cells.
         hint: What else the file could give, for the user to see.
     """
@@ -68,6 +77,12 @@ class Layout:
     label_columns: tuple[str, ...] = ()
     id_column: str | None = None
     sentence_column: str | None = None
+    tool: str | None = None
+    done_column: str | None = None
+    records: str | None = None
+    label_separator: str | None = None
+    span_keys: tuple[str, ...] = ()
+    offset_end: OffsetEnd = "exclusive"
     offset_unit: OffsetUnit = "code-points"
     offset_text: OffsetText = "as-written"
     hint: str = ""
@@ -105,7 +120,9 @@ class Layout:
         if self.label_columns and self.names:
             roles.append(f"{_ANNOTATION_NAMES[self.rows]} from {', '.join(map(self._shown, self.label_columns))}")
         if self.offset_unit != "code-points":
-            roles.append("offsets in UTF-16 units")
+            roles.append(f"offsets in {'words' if self.offset_unit == 'words' else 'UTF-16 units'}")
+        if self.offset_end == "inclusive":
+            roles.append("with inclusive ends")
         description = "; ".join(filter(None, [self._format_name(), ", ".join(roles)]))
         return ". ".join(filter(None, [description, self.hint]))
 

@@ -10,7 +10,7 @@ Format = Literal[
     "lines",
     "paragraphs",
     "document",
-    "table",  # whichever of the next seven the file is
+    "table",  # whichever of the next eight the file is
     "csv",
     "workbook",
     "parquet",
@@ -18,6 +18,7 @@ Format = Literal[
     "jsonl",
     "dataset",
     "folders",
+    "rasa",
     "conll",
     "trees",
     "fasttext",
@@ -30,7 +31,8 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 
 Quoting = Literal["standard", "per-line", "none"]
 RowKind = Literal["text", "spans", "sentence", "word"]
-OffsetUnit = Literal["code-points", "utf-16"]
+OffsetUnit = Literal["code-points", "utf-16", "words"]
+OffsetEnd = Literal["exclusive", "inclusive"]
 OffsetText = Literal["as-written", "lf", "nfc"]
 
 
@@ -49,7 +51,10 @@ class LayoutSettings:
     sheet: str | None = setting(None, "of a workbook (default: the first visible one)", metavar="NAME")
     rows: RowKind | None = setting(None, "what a row holds: a text, a text with spans, a split sentence, or one word")
     text_column_name: str | None = setting(
-        None, "the text, or a tagger's words: a header, or a number from 0", "--text-column", metavar="COLUMN"
+        None,
+        "the text, or a tagger's words: a header, a dotted path or a number from 0",
+        "--text-column",
+        metavar="COLUMN",
     )
     pair_column_name: str | None = setting(None, "the second text of a pair", "--pair-column", metavar="COLUMN")
     label_column_name: str | None = setting(
@@ -59,6 +64,11 @@ class LayoutSettings:
     sentence_column_name: str | None = setting(
         None, "with a word a row: a new value here starts a sentence", "--sentence-column", metavar="COLUMN"
     )
+    tool: str | None = setting(None, "the annotation tool whose export it is (default: by its columns)", metavar="NAME")
+    records: str | None = setting(None, "the dotted path to the array, in JSON that is one object", metavar="PATH")
+    label_separator: str | None = setting(None, "between several labels in a cell", metavar="TEXT")
+    span_keys: str | None = setting(None, "what a span's object calls these three", metavar="START,END,LABEL")
+    offset_end: OffsetEnd | None = setting(None, "whether a span's end is the place after it, or its last one")
     offset_unit: OffsetUnit | None = setting(None, "what the offsets of spans count")
     offset_text: OffsetText | None = setting(
         None, "the text that they count in: as it is, with CRLF as one character, or also in NFC"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from .cells import Cell
+from .in_memory import IN_MEMORY_PREFIX, rows_of_frame, table_named
 from .records import Row
 from .source import DATASET_PREFIX, Source
 
@@ -54,8 +55,13 @@ def write_parquet(path: Path, rows: Sequence[Mapping[str, Cell]]) -> None:
 
 
 def read_dataset(source: Source) -> Iterator[Row]:
-    """A folder that `save_to_disk` wrote, or a data set that `load_dataset` streams."""
-    dataset = source.parsed(_load_from_disk if source.is_folder else _load_by_name)
+    """A folder that `save_to_disk` wrote, a data set that `load_dataset` streams, or a table in memory."""
+    dataset = table_named(str(source.path))
+    if dataset is None:
+        dataset = source.parsed(_load_from_disk if source.is_folder else _load_by_name)
+    if not hasattr(dataset, "with_format"):
+        yield from (Row(place, cells) for place, cells in enumerate(rows_of_frame(dataset), 1))
+        return
     features = dataset.features.to_dict() if dataset.features else {}
     for place, cells in enumerate(dataset.with_format(None), 1):
         yield Row(place, _with_class_names(cells, features))
@@ -86,6 +92,8 @@ def _load_from_disk(source: Source) -> "Dataset":
 def _load_by_name(source: Source) -> "IterableDataset":
     from datasets import load_dataset
 
+    if str(source.path).startswith(IN_MEMORY_PREFIX):
+        raise ElmoError("That run was given a table in memory, not a file. Give the table again, or name a file.")
     name, _, rest = str(source.path).removeprefix(DATASET_PREFIX).partition(":")
     config, _, split = rest.partition(":")
     try:

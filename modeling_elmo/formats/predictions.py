@@ -16,6 +16,7 @@ from .conll import as_cell, changed_lines, conllu_line, lines_with_tags
 from .inputs import InputFile
 from .layout import CONLLU_NAMES, SUFFIXES, TABLE_FORMATS, Layout
 from .options import Format
+from .preannotations import doccano_item, label_studio_item
 from .records import WHOLE_FILE, TextRecord
 from .tables import write_table
 
@@ -35,12 +36,17 @@ _OUTPUT_FORMATS = {
 }
 _TABLE_FORMATS: dict[str, Format] = {"csv": "csv", "tsv": "csv", "xlsx": "workbook", "parquet": "parquet"}
 _NOT_WRITTEN = (*SUFFIXES["workbook"], *".h5 .hdf5 .npy .xml .html .pdf .docx .zip .spacy .ann".split())  # noqa: SIM905
-_MAY_BE_ASKED = {"json": ("jsonl", "json"), "conll": ("conll", "conllu", "tsv")}  # by --output-format
+_MAY_BE_ASKED = {
+    "json": ("jsonl", "json"),
+    "conll": ("conll", "conllu", "tsv"),
+    "doccano": ("jsonl",),
+    "label-studio": ("json",),
+}  # by --output-format
 _ANSWERS = ("entities", "tags", "label", "labels", "answer", "frames", "clusters")  # the first that a result has
 
 
-def output_format(output: str, asked: str | None, *, has_tags: bool) -> str:
-    """An extension that names no format, such as .txt, gets JSON Lines."""
+def output_format(output: str, asked: str | None, *, has_tags: bool, has_labels: bool) -> str:
+    """An extension that names no format, such as .txt, gets JSON Lines. `has_labels` is for entities or classes."""
     suffix = suffix_of(output)
     kind = _OUTPUT_FORMATS.get(suffix)
     if kind is None and suffix in _NOT_WRITTEN:
@@ -48,7 +54,13 @@ def output_format(output: str, asked: str | None, *, has_tags: bool) -> str:
             f"Predictions cannot be written as {suffix}. Choose .jsonl, .json, .csv, .tsv, .xlsx or .conll."
         )
     if kind and asked and kind not in _MAY_BE_ASKED[asked]:
-        raise ElmoError(f"The name of {output} and --output-format {asked} disagree. Leave the flag out.")
+        raise ElmoError(
+            f"The name of {output} and --output-format {asked} disagree. End it in .{_MAY_BE_ASKED[asked][0]}."
+        )
+    if asked in ("doccano", "label-studio"):
+        if not has_labels:
+            raise ElmoError(f"--output-format {asked} is for a tagger of entities, or a classifier of single texts.")
+        return asked
     if asked == "conll" and kind in (None, "tsv"):
         kind = "conll"
     if kind in ("conll", "conllu") and not has_tags:
@@ -65,7 +77,11 @@ def write_predictions(path: Path | None, kind: str, results: Results, single_inp
         if kind == "jsonl":
             output.writelines(f"{line}\n" for line in _json_objects(results))
         elif kind == "json":
-            _write_json_array(output, results)
+            _write_json_array(output, _json_objects(results))
+        elif kind == "doccano":
+            output.writelines(to_json(doccano_item(record, result)) + "\n" for record, result in results)
+        elif kind == "label-studio":
+            _write_json_array(output, (to_json(label_studio_item(record, result)) for record, result in results))
         elif single_input and _can_keep_lines(single_input.layout, kind):
             output.writelines(_input_lines_with_tags(single_input, list(results), kind))
         else:
@@ -80,10 +96,10 @@ def _json_objects(results: Results) -> Iterator[str]:
         yield to_json(fields | _shifted(result, record.start or 0))
 
 
-def _write_json_array(output: TextIO, results: Results) -> None:
+def _write_json_array(output: TextIO, objects: Iterable[str]) -> None:
     output.write("[")
     separator = "\n"
-    for line in _json_objects(results):
+    for line in objects:
         output.write(separator + line)
         separator = ",\n"
     output.write("\n]\n")

@@ -30,7 +30,12 @@ _READERS: dict[str, Callable[[Source, Layout], Iterator[TextRecord]]] = {
 
 def read(source: Source, layout: Layout) -> Iterator[TextRecord]:
     """All the records, in order. One that is faulty says so; `skipped.screened` counts those."""
-    records = _READERS[layout.format](source, layout)
+    records = read_as_counted(source, layout)
     if layout.rows != "spans":
         return records
-    return (with_python_offsets(record, layout.offset_unit, layout.offset_text) for record in records)
+    return (with_python_offsets(record, layout) for record in records)
+
+
+def read_as_counted(source: Source, layout: Layout) -> Iterator[TextRecord]:
+    """With the offsets that the file has."""
+    return _READERS[layout.format](source, layout)

@@ -38,6 +38,7 @@ class TextRecord(NamedTuple):
         row: All the cells of its row, if it comes from a table.
         place: The line or the row at which it starts, from 1.
         label, tags, spans: Its annotation, as the file spells it, if the layout has any.
+        unlabelled: The parts of its text in which a word outside the spans may be anything.
         document: The same for all records of one document or article, where the file has any.
         word_places, word_cells: For a file with a word a line, each word's line, and all its columns.
         problem: Why it cannot be read, as in "has 3 cells". Its text is then empty.
@@ -56,6 +57,7 @@ class TextRecord(NamedTuple):
     label: Cell = None
     tags: Sequence[str] = ()
     spans: Sequence[Span] = ()
+    unlabelled: Sequence[Span] = ()
     document: Hashable = None
     word_places: Sequence[int] = ()
     word_cells: Sequence[list[str]] = ()

@@ -110,5 +110,8 @@ def _doc_bin_records(source: Source) -> list[TextRecord]:
     for number, doc in enumerate(docs):
         found = doc.ents or doc.spans.get(_SPAN_CATEGORIZER_KEY, ())
         spans = [Span(span.start_char, span.end_char, span.label_, span.text) for span in found]
-        records.append(TextRecord(doc.text, number, place=number + 1, spans=spans))
+        missing = [Span(token.idx, token.idx + len(token), "") for token in doc if not token.ent_iob]
+        if _SPAN_CATEGORIZER_KEY in doc.spans and not doc.ents:
+            missing = []
+        records.append(TextRecord(doc.text, number, place=number + 1, spans=spans, unlabelled=missing))
     return records

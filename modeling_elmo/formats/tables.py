@@ -6,12 +6,14 @@ from pathlib import Path
 
 from ..files.reading import BOM, NotTextError, files_matching, read_lines
 from ..files.writing import open_text
-from .annotation_tools import spans_in, why_unfinished
-from .cells import Cell, as_words, canonical_label, is_missing, plain_name
+from .annotation_tools import TOOLS_BY_NAME, one_for_each_text, with_answer
+from .annotations import labels_in, spans_in
+from .cells import Cell, as_words, at_path, canonical_label, is_missing, plain_name
 from .delimited import as_grid, read_delimited, write_delimited
 from .json_files import read_json_array, read_json_lines, write_json_array, write_json_lines
 from .layout import Layout
 from .parquet import read_dataset, read_parquet, write_parquet
+from .rasa import read_rasa
 from .records import GridRow, Row, TextRecord
 from .source import Source
 from .workbooks import read_sheet, write_workbook
@@ -31,8 +33,10 @@ def read_rows(source: Source, layout: Layout) -> Iterator[Row]:
     """The rows of data that are not blank."""
     if layout.is_grid:
         return _named_rows(read_grid(source, layout), layout)
+    if layout.format == "json":
+        return read_json_array(source, layout.records)
     readers = {
-        "json": read_json_array,
+        "rasa": read_rasa,
         "jsonl": read_json_lines,
         "parquet": read_parquet,
         "dataset": read_dataset,
@@ -86,6 +90,8 @@ def cell_value(row: Row, key: str, layout: Layout) -> Cell:
     """None if it is missing. The objects of a JSON file may spell a key in several letter cases."""
     value = row.cells.get(_own_key(row, key, layout))
     if not layout.is_grid:
+        if value is None and "." in key:
+            value = at_path(row.cells, key)
         return None if is_missing(value) else value
     if value is None or str(value).strip() in _MISSING_CELLS:
         return None
@@ -105,6 +111,13 @@ def read_table(source: Source, layout: Layout) -> Iterator[TextRecord]:
     if layout.rows == "word":
         yield from _sentences_of_word_rows(rows, layout)
         return
+    records = _records_of(rows, layout)
+    if layout.label_columns and layout.tool and TOOLS_BY_NAME[layout.tool].text_id:
+        records = one_for_each_text(records, TOOLS_BY_NAME[layout.tool])
+    yield from records
+
+
+def _records_of(rows: Iterable[Row], layout: Layout) -> Iterator[TextRecord]:
     for count, row in enumerate(rows):
         number = row.place - 1 if layout.format == "jsonl" else count
         for column in layout.text_columns:
@@ -139,7 +152,7 @@ def _record_of(row: Row, number: int, column: str, layout: Layout) -> TextRecord
 
 def _problem_of_texts(row: Row, keys: list[str], values: list[Cell], layout: Layout) -> str | None:
     for key, value in zip(keys, values, strict=True):
-        if value is None and _own_key(row, key, layout) not in row.cells:
+        if value is None and _own_key(row, key, layout) not in row.cells and key in layout.keys:
             return f"lacks the column {key}: it has {', '.join(row.cells):.100}"
         has_other_items = isinstance(value, list) and not all(isinstance(word, str) for word in value)
         if isinstance(value, dict | bytes) or (has_other_items and layout.rows != "sentence"):
@@ -178,15 +191,17 @@ def _with_annotation(record: TextRecord, row: Row, layout: Layout) -> TextRecord
             return record._replace(problem=f"has {len(record.text)} words and {len(tags)} tags")
         return record._replace(tags=tags)
 
-    omission = why_unfinished(row.cells, has_spans=layout.rows == "spans") or record.omission
+    if layout.done_column and cell_value(row, layout.done_column, layout) in (None, ""):
+        return record._replace(omission="was cancelled or never annotated")
     if layout.rows == "spans":
-        spans = [] if value in (None, "") else spans_in(value)
+        spans = [] if value in (None, "") else spans_in(value, layout.span_keys)
         if spans is None:
             return record._replace(problem=f"has {value!r:.60}, which is no list of spans")
-        return record._replace(spans=spans, omission=omission)
-    if any(isinstance(each, dict) for each in values.values()):
-        return record._replace(problem="has an object where a label should be")
-    return record._replace(label=values if len(values) > 1 else value, omission=omission)
+        return with_answer(record._replace(spans=spans), row.cells, has_spans=True)
+    label = values if len(values) > 1 else labels_in(value, layout.label_separator)
+    if any(isinstance(each, dict) for each in (values.values() if len(values) > 1 else [label])):
+        return record._replace(problem="has an object where a label should be. --label-column takes a dotted path")
+    return with_answer(record._replace(label=label), row.cells, has_spans=False)
 
 
 def _sentences_of_word_rows(rows: Iterable[Row], layout: Layout) -> Iterator[TextRecord]:

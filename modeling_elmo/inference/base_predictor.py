@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import islice, tee
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..tasks.results import REGRESSION, classification_result
 from ..text.batching import by_budget
 from ..text.sentences import check_length, check_sentences
 from ..text.split_text import SplitText
-from .inputs import Input, Passage, texts_of
+from .inputs import Input, Passage, has_text, plain_input, texts_of
 from .span_scores import Span, SpanScorer
 from .splitters import Pretokenized
 
@@ -97,7 +97,39 @@ class BasePredictor(ABC):
             return texts
 
         groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
-        return (result for group in groups for result in self._predict(backend, group, threshold))
+
+        def predict(group: list[list[SplitText]]) -> Iterator[Result]:
+            self.check_language(word for texts in group for text in texts for word in text.words)
+            return self._predict(backend, group, threshold)
+
+        return (result for group in groups for result in predict(group))
+
+    def check_language(self, words: Iterable[str]) -> None:  # noqa: B027
+        """For a model that knows only English: warn once if these words are of another language."""
+
+    def predict(
+        self, items: Iterable[Input | None], *, pretokenized: bool = False, threshold: float | None = None
+    ) -> list[Result]:
+        """The results for a list, a pandas Series or an Arrow column. A missing or empty text gives an empty result.
+
+        Examples:
+            >>> table["entities"] = [result["entities"] for result in tagger.predict(table["text"])]  # doctest: +SKIP
+        """
+        return list(self.stream_column(items, pretokenized=pretokenized, threshold=threshold))
+
+    def stream_column(
+        self, items: Iterable[Input | None], *, pretokenized: bool = False, threshold: float | None = None
+    ) -> Iterator[Result]:
+        """`predict`, in bounded memory."""
+        check_sentences(items, may_be_words=True)
+        count = min(self.backend.text_counts)
+        inputs: Iterable[Input] = (plain_input(item, count) for item in items)
+        if self.backend.task != "classification":  # which alone would answer no text, by its bias
+            return self.stream(inputs, pretokenized=pretokenized, threshold=threshold)
+        inputs, again = tee(inputs)
+        results = self.stream(inputs, pretokenized=pretokenized, threshold=threshold)
+        texts = (texts_of(item, self.backend.text_counts, is_reader=False) for item in again)
+        return (result if has_text(some) else _emptied(result) for some, result in zip(texts, results, strict=True))
 
     def _predict(
         self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None
@@ -111,6 +143,11 @@ class BasePredictor(ABC):
         )
 
 
+def _emptied(result: Result) -> Result:
+    empty: Result = {"label": None, "labels": [], "scores": {}}
+    return {key: empty[key] for key in result}
+
+
 def _split(text: Passage, splitter: WordSplitter) -> SplitText:
     if isinstance(text, str):
         return SplitText.of(text, splitter)
@@ -121,10 +158,15 @@ def _split(text: Passage, splitter: WordSplitter) -> SplitText:
     return split._replace(words=list(map(as_tasks_read, text)))
 
 
+def gives_scores(backend: HeadBackend) -> bool:
+    """For entities or labels."""
+    return backend.span_scorer is not None or backend.problem_type not in (None, REGRESSION)
+
+
 def check_threshold(threshold: float, backend: HeadBackend) -> None:
     if not 0 <= threshold <= 1:
         raise ElmoError(f"threshold must be from 0 to 1, but is {threshold}.")
-    if backend.span_scorer is None and backend.problem_type in (None, REGRESSION):
+    if not gives_scores(backend):
         raise ElmoError("A threshold is for the entities of a tagger or the labels of a classifier.")
 
 

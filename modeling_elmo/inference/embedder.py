@@ -8,6 +8,7 @@ import numpy as np
 from ..engine import runs_on_engine
 from ..engine.bilm import EngineBilm
 from ..files.reading import StrPath
+from ..loading.english import LanguageCheck
 from ..loading.locations import locate
 from ..loading.saved_model import SavedModel, full_tokenizer
 from ..model.elmo_splitting import WordSplitter
@@ -88,6 +89,9 @@ class Embedder(BaseEmbedder):
         self.config = bilm.config
         self._layer_count = bilm.config.num_hidden_layers + 1
         self._learned_mixes = bilm.config.learned_mixes
+        self._language_check = LanguageCheck(
+            bilm.config, "Its vectors will say little. Pre-train one with `elmo pretrain`."
+        )
         self._cache = WordCache(bilm.config.projection_size)
         self.splitter = WordSplitter(bilm.tokenizer.splitter)
 
@@ -107,6 +111,7 @@ class Embedder(BaseEmbedder):
     ) -> list[np.ndarray]:
         tokens = list(chain.from_iterable(sentences))
         self._bilm.tokenizer.character_encoder.warn_if_many_are_cut(tokens)
+        self._language_check.see(tokens)
         if len(tokens) > self._read_ahead_words:  # then it is alone in its group
             return [self._embed_long(tokens, weights, pooling)]
 

@@ -16,7 +16,7 @@ from ..formats.layout import SUFFIXES
 from ..formats.options import LayoutOptions
 from ..formats.records import Field
 from ..formats.rewriting import SCHEMA, rewrite
-from ..loading.lexicon import is_ordinary_word
+from ..loading.english import is_ordinary_word
 from ..progress import progress_bar
 from ..text.mentions import KnownNames, Mention, Name, as_spaced_words
 from .redaction import Redactor

@@ -1,5 +1,6 @@
 """The forms of input that `Predictor` takes, brought to one: a tuple of texts, each a string or a list of words."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -36,6 +37,32 @@ def texts_of(item: Any, text_counts: tuple[int, ...], is_reader: bool) -> tuple[
         wanted = "one text" if 1 in text_counts else "two texts, the question or premise first"
         raise ElmoError(f"This model reads {wanted}, but got {len(texts)}.")
     return texts
+
+
+def plain_input(item: Any, text_count: int) -> Input:
+    """A table's cell as an input: without Arrow's and NumPy's types, and with empty texts for missing ones."""
+    if isinstance(item, tuple):
+        return tuple(map(_plain_text, item))
+    if isinstance(item, Mapping):
+        return {key: _plain_text(value) for key, value in item.items()}
+    text = _plain_text(item)
+    if isinstance(text, dict):  # Arrow's struct
+        return plain_input(text, text_count)
+    return ("",) * text_count if text == "" else text
+
+
+def _plain_text(cell: Any) -> Any:
+    for conversion in ("as_py", "tolist"):
+        if hasattr(cell, conversion):
+            cell = getattr(cell, conversion)()
+    is_missing = (
+        cell is None or type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and math.isnan(cell))
+    )
+    return "" if is_missing else cell
+
+
+def has_text(texts: tuple[Passage, ...]) -> bool:
+    return all("".join(text).replace("\ufeff", "").strip() for text in texts)
 
 
 def _is_text(value: object) -> bool:

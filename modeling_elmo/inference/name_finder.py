@@ -1,10 +1,10 @@
 """A tagger as redaction uses it: with low thresholds, and without the entities that can be no names."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from copy import copy
 
-from ..loading.lexicon import is_ordinary_word
+from ..loading.english import is_ordinary_word
 from ..text.masking import trimmed
 from ..text.mentions import PERSON_TYPES, Mention, Name
 from ..text.non_names import has_word
@@ -23,6 +23,7 @@ class NameFinder(BasePredictor):
 
     def __init__(self, tagger: BasePredictor, thresholds: Mapping[str, float]) -> None:
         self.splitter = tagger.splitter
+        self._tagger = tagger
         self._min_threshold = min(thresholds.values())
         self._has_only_names = _NAME_TYPES.issuperset(map(str.upper, thresholds))
         self._backend = copy(tagger.backend)
@@ -32,6 +33,9 @@ class NameFinder(BasePredictor):
     @property
     def backend(self) -> HeadBackend:
         return self._backend
+
+    def check_language(self, words: Iterable[str]) -> None:
+        self._tagger.check_language(words)
 
     def entities(self, texts: Collection[str]) -> dict[str, Entities]:
         """Those of each text."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby, tee
 
+from ..errors import ElmoError
 from ..formats.inputs import InputFile, InputFiles
 from ..formats.options import Schema
 from ..formats.records import Embedding, TextRecord
@@ -12,7 +13,7 @@ from ..progress import progress_bar
 from ..text.batching import Item
 from ..text.sentences import MAX_WORDS, Sentence, SplitsWords, check_length, words_of
 from .base_embedder import BaseEmbedder
-from .base_predictor import BasePredictor, HeadBackend, Result
+from .base_predictor import BasePredictor, HeadBackend, Result, gives_scores
 from .layers import Layers
 
 
@@ -63,13 +64,29 @@ def predict_records(
     task = predictor.backend.task
     if task in ("classification", "coref"):  # the others read a long text in parts
         check_lengths(files, predictor.splitter, pretokenized)
-    all_records = (record for name, file in files.files() for record in files.named(name, file, _inputs(file, task)))
-    records, again = tee(all_records)
-    results = predictor.stream(map(_texts_of, again), pretokenized=pretokenized, threshold=threshold)
-    pairs: Iterable[tuple[TextRecord, Result]] = zip(records, results, strict=True)
-    if task == "classification":
-        pairs = ((record, result if _has_text(record) else _emptied(result)) for record, result in pairs)
-    return _with_progress("Predicting", pairs)
+    records = (record for name, file in files.files() for record in files.named(name, file, _inputs(file, task)))
+    return _with_progress("Predicting", _with_results(predictor, records, pretokenized, threshold))
+
+
+def predict_most_uncertain(
+    predictor: BasePredictor, files: InputFiles, count: int, *, pretokenized: bool, threshold: float | None
+) -> Iterator[tuple[TextRecord, Result]]:
+    from .uncertainty import CANDIDATE_THRESHOLD, most_uncertain
+
+    backend = predictor.backend
+    if not gives_scores(backend):
+        raise ElmoError("--most-uncertain is for a tagger of entities or a classifier.")
+    candidate_threshold = CANDIDATE_THRESHOLD if backend.span_scorer else None
+    candidates = predict_records(predictor, files, pretokenized=pretokenized, threshold=candidate_threshold)
+    return _with_results(predictor, most_uncertain(candidates, count), pretokenized, threshold)
+
+
+def _with_results(
+    predictor: BasePredictor, records: Iterable[TextRecord], pretokenized: bool, threshold: float | None
+) -> Iterator[tuple[TextRecord, Result]]:
+    records, again = tee(records)
+    results = predictor.stream_column(map(_texts_of, again), pretokenized=pretokenized, threshold=threshold)
+    return zip(records, results, strict=True)
 
 
 def _inputs(file: InputFile, task: str) -> Iterator[TextRecord]:
@@ -90,16 +107,6 @@ def _texts_of(record: TextRecord) -> tuple[str | list[str], ...]:
     if record.pair is None:
         return (record.text,)
     return (record.text, record.pair)
-
-
-def _has_text(record: TextRecord) -> bool:
-    return not any(is_blank("".join(text)) for text in _texts_of(record))
-
-
-def _emptied(result: Result) -> Result:
-    """A classifier's answer to no text would be only its bias."""
-    empty: Result = {"label": None, "labels": [], "scores": {}}
-    return {key: empty[key] for key in result}
 
 
 def _with_progress(description: str, results: Iterable[Item]) -> Iterator[Item]:

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Self, cast
 
 from ..engine import runs_on_engine
 from ..files.reading import StrPath
+from ..loading.english import LanguageCheck
 from ..loading.locations import Location, locate
 from ..loading.pairing import check_tokenizer, task_splitter
 from ..loading.saved_model import SavedModel, SavedTokenizer, full_tokenizer
 from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import WordSplitter
+from ..text.sentences import check_sentences
 from ..text.split_text import SplitText
 from .base_predictor import BasePredictor, HeadBackend, Result
 from .devices import Device, check_precision, is_cpu
 from .engine_head import EngineHead, engine_task
+from .inputs import Input
 
 if TYPE_CHECKING:  # the engine runs without torch
+    import pyarrow
+
     from ..model.modeling_elmo_block import ElmoEmbeddingBlock
     from ..model.tokenization_elmo import ElmoTokenizer
     from .torch_head import TorchHead
+
+_OTHER_LANGUAGES = "It will miss much. Train a model on your language."
 
 
 class Predictor(BasePredictor):
@@ -57,6 +65,7 @@ class Predictor(BasePredictor):
         self._tokenizer = own_tokenizer(tokenizer)
         self.splitter = WordSplitter(task_splitter(model.config, self._tokenizer), task_rules=True)
         self.model = model
+        self._language_check = LanguageCheck(model.config, _OTHER_LANGUAGES)
 
     @classmethod
     def from_pretrained(
@@ -96,6 +105,7 @@ class Predictor(BasePredictor):
         predictor._tokenizer = saved.tokenizer
         predictor._precision = precision
         predictor.config = saved.config
+        predictor._language_check = LanguageCheck(saved.config, _OTHER_LANGUAGES)
         predictor.splitter = WordSplitter(task_splitter(saved.config, saved.tokenizer), task_rules=True)
         return predictor
 
@@ -143,6 +153,24 @@ class Predictor(BasePredictor):
         if isinstance(self._backend, EngineHead):
             return self._backend
         return self._backend.refreshed(self.tokenizer)
+
+    def predict_columns(
+        self, items: Iterable[Input | None], *, pretokenized: bool = False, threshold: float | None = None
+    ) -> dict[str, pyarrow.Array]:
+        """`predict`, as a typed Arrow array for each key, which `datasets.map`, Ray Data and Spark need.
+
+        A classifier's label, or its labels, are under "prediction".
+        """
+        from .arrow_columns import arrow_columns
+
+        check_sentences(items, may_be_words=True)
+        empty_result, *results = self.stream_column(
+            chain([None], items), pretokenized=pretokenized, threshold=threshold
+        )
+        return arrow_columns(results, empty_result, self.backend)
+
+    def check_language(self, words: Iterable[str]) -> None:
+        self._language_check.see(words)
 
     def _predict(
         self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None

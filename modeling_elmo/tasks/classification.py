@@ -68,7 +68,9 @@ class Classification(Task[Labelled]):
         problem = _fixed_problem(data, config)
         schema = Schema(cls.text_counts_of(config), "label", "optional" if labels_optional else "required")
         multi_label = None if problem is None else problem == MULTI_LABEL
-        file = labelled_texts(open_file(path, data.layout_options(), schema), multi_label, labels_optional)
+        file = labelled_texts(
+            open_file(path, data.layout_options(), schema), multi_label, labels_optional, data.skip_unreached
+        )
         if problem == REGRESSION and file.has_labels:
             labels = with_decimal_points([label for _, label in file.examples])
             file.examples = [

@@ -75,6 +75,7 @@ class FileArguments:
     cross_validate: bool = setting(
         False, "without --valid: score by folds, and train on all (auto: a small file, and a quick fit)", auto=True
     )
+    skip_unreached: bool = setting(True, "leave out a long run of texts without labels at the end of a file")
     group_near_duplicates: bool = setting(True, "never validate on a near-duplicate of a training example")
     splitter: str | None = setting(
         None, "how raw text is split into words (auto: the model's way)", choices=SPLITTERS, auto=True

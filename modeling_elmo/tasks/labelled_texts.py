@@ -10,17 +10,22 @@ from ..formats.records import TextRecord
 from ..formats.skipped import screened
 from .examples import Labelled, LabelledFile, Tree
 from .labels import Label, indicator_labels, label_sets, single_labels
+from .unreached import reached_count
 
 logger = logging.getLogger(__name__)
 
 
-def labelled_texts(file: InputFile, multi_label: bool | None, labels_optional: bool) -> LabelledFile[Labelled]:
-    """With None for `multi_label`, a text has a set of labels if the file has lists of them."""
+def labelled_texts(
+    file: InputFile, multi_label: bool | None, labels_optional: bool, skips_unreached: bool
+) -> LabelledFile[Labelled]:
+    """With None for `multi_label`, a text has a set of labels if any text of the file has several."""
     records = list(read(file.source, file.layout))
     labels = _labels_of(records, file, multi_label)
     has_labels = bool(file.layout.label_columns) and (any(labels) or not labels_optional)
     checked = (_checked(record, label, file, has_labels) for record, label in zip(records, labels, strict=True))
     records = list(screened(checked, file.name, file.layout))
+    if has_labels and len(file.layout.label_columns) == 1 and records and isinstance(records[0].label, tuple):
+        records = records[: reached_count([bool(record.label) for record in records], file, "label", skips_unreached)]
     examples = list(map(_as_example, records))
     _check_texts(examples, file.name)
     groups = None
@@ -34,17 +39,27 @@ def _labels_of(records: Sequence[TextRecord], file: InputFile, multi_label: bool
     values = [record.label for record in records]
     if not layout.label_columns:
         return [None] * len(records)
-    has_sets = len(layout.label_columns) > 1 or any(isinstance(value, list) for value in values)
-    if has_sets and multi_label is False:
-        raise ElmoError(f"{file.name} has lists of labels, but this model gives a text one label.")
     if len(layout.label_columns) > 1:
-        return [indicator_labels(value) if value else None for value in values]
-    if has_sets or multi_label:
-        return label_sets(values)
+        sets = [indicator_labels(value) if value else None for value in values]
+        return _as_the_model_needs(sets, multi_label is not False, file.name)
+    if multi_label or any(isinstance(value, list) for value in values):
+        sets = label_sets(values)
+        if multi_label is None:  # Tools export a list even where each text gets one label.
+            distinct = {label for labels in sets for label in labels or ()}
+            multi_label = len(distinct) < 2 or any(len(labels or ()) > 1 for labels in sets)
+        return _as_the_model_needs(sets, multi_label, file.name)
     is_entailment = layout.pair_column is not None and (
         layout.text_columns[0].casefold() == "premise" or "2" in map(str, values)
     )
     return single_labels(values, file.name, is_entailment)
+
+
+def _as_the_model_needs(sets: list[Label | None], multi_label: bool, file_name: str) -> list[Label | None]:
+    if multi_label:
+        return sets
+    if any(len(labels or ()) > 1 for labels in sets):
+        raise ElmoError(f"{file_name} has lists of labels, but this model gives a text one label.")
+    return [labels[0] if labels else None for labels in sets]
 
 
 def _checked(record: TextRecord, label: Label | None, file: InputFile, has_labels: bool) -> TextRecord:

@@ -79,7 +79,7 @@ class Tagging(WordTagging[TaggedSentence]):
         schema = Schema(annotation="tags", labels="optional" if labels_optional else "required")
         file = open_file(path, options, schema, verbatim=True)
         if file.layout.rows == "spans":
-            return aligned_sentences(file, data.splitter or "moses")
+            return aligned_sentences(file, data.splitter or "moses", data.skip_unreached)
         return tagged_sentences(file, data.strip_prefix, labels_optional)
 
     @classmethod

@@ -11,7 +11,7 @@ from ..formats.annotated_copies import write_tags
 from ..formats.cells import is_number
 from ..formats.inputs import InputFile
 from ..formats.records import UNLABELLED, TextRecord
-from ..text.tag_schemes import from_iob2, is_span_scheme, is_span_tag, outside_tag, prefixes_of, to_iob2
+from ..text.tag_schemes import from_iob2, is_span_scheme, is_span_tag, marks_entities, outside_tag, prefixes_of, to_iob2
 from .examples import LabelledFile, TaggedSentence
 from .labels import folded_label
 
@@ -51,7 +51,7 @@ def write_tagged(path: Path, file: LabelledFile[TaggedSentence], predictions: Se
     if file.has_labels and is_span_scheme(all_tags):
         prefixes = prefixes_of(gold)
         predictions = [from_iob2(to_iob2(tags), prefixes) for tags in predictions]
-    outside = outside_tag(_tag_set(file.records) - {UNLABELLED})
+    outside = _name_of_outside(file.records)
     write_tags(
         path, file.input, file.records, [[outside if tag == "O" else tag for tag in tags] for tags in predictions]
     )
@@ -61,11 +61,22 @@ def _tag_set(records: Sequence[TextRecord]) -> set[str]:
     return {tag for record in records for tag in record.tags}
 
 
+def _name_of_outside(records: Sequence[TextRecord]) -> str:
+    """Beside bare types such as PERSON, OTHER is O if most words have it. If few do, it is a class like any other."""
+    counts = Counter(tag for record in records for tag in record.tags if tag != UNLABELLED)
+    has_bare_types = "O" not in counts and len(counts) > 1 and marks_entities({*counts, "O"})
+    if has_bare_types and counts["OTHER"] > counts.total() / 2:
+        return "OTHER"
+    return outside_tag(set(counts))
+
+
 def _with_plain_outside(records: Sequence[TextRecord]) -> Sequence[TextRecord]:
-    """Beside tags such as B-PER, both another name for O and no label at all mean no entity."""
+    """With O for its other names. Beside tags such as B-PER, no label at all means no entity too."""
     tags = _tag_set(records)
-    outside = {UNLABELLED, outside_tag(tags - {UNLABELLED})} - {"O"}
-    if not (tags & outside and any(tag[1:2] == "-" for tag in tags) and is_span_scheme(tags - outside)):
+    outside = {_name_of_outside(records)}
+    if any(tag[1:2] == "-" for tag in tags) and is_span_scheme(tags - outside - {UNLABELLED}):
+        outside.add(UNLABELLED)
+    if not tags & outside - {"O"}:
         return records
     return [record._replace(tags=["O" if tag in outside else tag for tag in record.tags]) for record in records]
 

@@ -23,7 +23,9 @@ PAIR_NAMES = (
 )
 QUESTION_NAMES = ("question", "context")
 
-_UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # kana and Han
+_UNSPACED = re.compile(
+    "[\u3040-\u30ff\u3400-\u9fff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]"
+)  # kana, Han; Thai, Lao, Burmese, Khmer
 
 
 class SplitsWords(Protocol):
@@ -32,14 +34,16 @@ class SplitsWords(Protocol):
     def tokenize(self, text: str) -> list[str]: ...
 
 
-def check_sentences(sentences: Iterable[object]) -> None:
-    """Object to one sentence where a list of them is expected."""
+def check_sentences(sentences: Iterable[object], *, may_be_words: bool = False) -> None:
+    """Object to one sentence where a list of them is expected. A table's column may well have only single words."""
     if isinstance(sentences, str | bytes):
         raise TypeError("Pass a list of sentences, not a single string: [text] for one sentence.")
     if isinstance(sentences, Mapping) or hasattr(sentences, "columns"):  # which would give its keys or its column names
         raise TypeError(f"Pass a list of sentences, not a {type(sentences).__name__}: one column, as in table['text'].")
     # Only a warning: a batch of one-word queries looks the same, and must not fail.
-    if isinstance(sentences, list | tuple) and len(sentences) > 1 and all(map(_is_one_word, sentences)):
+    if may_be_words or not isinstance(sentences, list | tuple):
+        return
+    if len(sentences) > 1 and all(map(_is_one_word, sentences)):
         warnings.warn(
             "Each string in this list is one word, and is read as a sentence of its own. If they are the words of "
             "one sentence, pass [words]. If they are not, [[word] for word in words] avoids this warning.",
@@ -63,7 +67,7 @@ def are_characters(words: Iterable[str]) -> bool:
 
 
 def is_unspaced(texts: Iterable[str]) -> bool:
-    """Whether most of their letters are Chinese or Japanese."""
+    """Whether most of their letters are of a script without spaces between words, such as Chinese or Thai."""
     letters = "".join(filter(str.isalpha, "".join(texts)))
     return len(_UNSPACED.findall(letters)) > len(letters) / 2
 

@@ -21,7 +21,8 @@ REVIEWS = "text,label\n" + "".join(f"I like {x}.,good\nI hate {x}.,bad\n" for x 
 # For each way in which `resolve` decides: the task, its file, flags that shorten it, and a sign of that way.
 CASES = {
     "bundled tagger": ("ner", NAMES, ["--max-steps", 2], "model_name_or_path: ner"),
-    "new tagger": ("ner", NAMES.replace("PER", "GUEST"), ["--max-steps", 2], "model_name_or_path: mini\n"),
+    "new types": ("ner", NAMES.replace("PER", "GUEST"), ["--max-steps", 2], "fit_last_layer: true"),
+    "new tagger": ("ner", NAMES.replace("house", "дом"), ["--max-steps", 2], "model_name_or_path: mini\n"),
     "linear head": ("classification", REVIEWS, [], "classifier: linear"),
     "pairs": ("nli", FILES["nli"], ["--max-steps", 2, "--valid", "examples"], "classifier: esim"),
     "reader": ("qa", FILES["qa"], ["--max-steps", 2, "--valid", "examples"], "task: qa"),

@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 
 from modeling_elmo import ElmoError
 from modeling_elmo.finetuning.plots import confusion_counts
-from modeling_elmo.finetuning.splits import hold_out
-from modeling_elmo.finetuning.training import total_updates
+from modeling_elmo.finetuning.preparation import total_updates
+from modeling_elmo.finetuning.splits import groupings, hold_out
 from modeling_elmo.inference.evaluation import Evaluation
 
 
 def split(examples, seed=0):
     """Each example is its document, its label and its number."""
-    return hold_out(examples, [document for document, *_ in examples], lambda example: [example[1]], seed, "file")
+    choices = groupings([document for document, *_ in examples], None, "file")
+    parts, _ = hold_out(choices, [[label] for _, label, _ in examples], seed, "file")
+    return tuple([examples[number] for number in part] for part in parts)
 
 
 @given(st.lists(st.integers(1, 5), min_size=12, max_size=40), st.integers(0, 9))

@@ -3,6 +3,7 @@
 import csv
 import json
 import unicodedata
+import zipfile
 from pathlib import Path
 
 import datasets
@@ -129,8 +130,77 @@ def saved_dataset():
     return "a"
 
 
+def as_objects(text, keys=("start", "end", "label"), last=0):
+    return [dict(zip(keys, (i, j - last, kind), strict=True)) for i, j, kind in TEXTS[text]]
+
+
+def doccano_zip():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.write(doccano(), "admin.jsonl")
+    return "a.zip"
+
+
+def doccano_with_data():
+    return write("a.jsonl", [{"id": 1, "data": text, "label": spans} for text, spans in TEXTS.items()])
+
+
+def label_studio_completions():
+    return write(
+        "a.json", json.loads(Path(label_studio()).read_text("utf-8").replace('"annotations"', '"completions"'))
+    )
+
+
+def argilla():
+    def row(text, responses):
+        suggestions = {"names": {"value": [{"start": 0, "end": 2, "label": "MISC"}]}}
+        return {"fields": {"text": text}, "suggestions": suggestions, "responses": responses}
+
+    answered = [row(text, {"names": [{"value": as_objects(text), "user_id": "u"}]}) for text in TEXTS]
+    return write("a.json", [row("No one got to this.", {}), *answered])
+
+
+def argilla_flat():
+    def row(text, responses):
+        suggestion = [{"start": 0, "end": 2, "label": "MISC"}]
+        return {"status": "pending", "text": text, "names.responses": responses, "names.suggestion": suggestion}
+
+    return write("a.jsonl", [row("No one got to this.", None), *(row(text, [as_objects(text)]) for text in TEXTS)])
+
+
+def dataturks():
+    def annotation(text):
+        return [
+            {"label": [kind], "points": [{"start": i, "end": j - 1, "text": text[i:j]}]} for i, j, kind in TEXTS[text]
+        ]
+
+    return write("a.jsonl", [{"content": text, "annotation": annotation(text) or None} for text in TEXTS])
+
+
+def inclusive_ends():
+    return write("a.jsonl", [{"marks": as_objects(text, last=1), "utterance": text} for text in TEXTS])
+
+
+def ner_annotator():
+    pairs = [[text, {"entities": spans}] for text, spans in TEXTS.items()]
+    return write("a.json", {"classes": ["PER", "ORG", "LOC"], "annotations": pairs})
+
+
+def presidio():
+    keys = ("start_position", "end_position", "entity_type")
+    return write("a.json", [{"full_text": text, "masked": None, "spans": as_objects(text, keys)} for text in TEXTS])
+
+
+def rasa():
+    examples = ['[Ida Falk](PER) joined [Tessa AG](ORG:tessa) in [Graz]{"entity": "LOC"}.', "It snowed."]
+    lines = ["nlu:", "- intent: news", "  examples: |", *(f"    - {example}" for example in examples)]
+    lines += ["- lookup: city", "  examples: |", "    - Graz", "- intent: praise", "  examples:"]
+    Path("a.yml").write_text("\n".join([*lines, "  - text: Well 🎉 done, [José](PER)!"]), "utf-8")
+    return "a.yml"
+
+
 TOOLS = [doccano, doccano_with_relations, label_studio, label_studio_min, label_studio_csv, prodigy, spacy_pairs]
-TOOLS += [doc_bin, brat, pandas_csv, saved_dataset]
+TOOLS += [doc_bin, brat, pandas_csv, saved_dataset, doccano_zip, doccano_with_data, label_studio_completions]
+TOOLS += [argilla, argilla_flat, dataturks, inclusive_ends, ner_annotator, presidio, rasa]
 
 
 @pytest.mark.parametrize("tool", TOOLS)
@@ -169,8 +239,8 @@ def test_untidy_spans_are_cut_to_fit_or_counted(capsys):
 
 
 def test_offsets_that_are_all_wrong_are_refused():
-    rows = [{"text": text, "label": [[i, j - 1, kind] for i, j, kind in spans]} for text, spans in TEXTS.items()]
-    with pytest.raises(ElmoError, match="no spans that can be used: line 1 has PER at 0 to 7"):
+    rows = [{"text": text, "label": [[i + 1, j - 1, kind] for i, j, kind in spans]} for text, spans in TEXTS.items()]
+    with pytest.raises(ElmoError, match=r"no spans that can be used: line 1 has PER at 1 to 7.*--offset-unit"):
         entities(write("a.jsonl", rows))
 
 

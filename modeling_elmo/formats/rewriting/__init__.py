@@ -19,7 +19,7 @@ def rewrite(file: InputFile, path: Path | None, rewriter: Rewriter) -> None:
         rewrite_workbook(file, path, rewriter)
     elif path and file.layout.format == "parquet":
         rewrite_parquet(file, path, rewriter)
-    elif file.layout.format in BINARY_FORMATS:
+    elif file.layout.format in BINARY_FORMATS or file.source.suffix == ".zip":
         raise NotTextError(f"{file.name} cannot be rewritten. Of binary files, only .xlsx and Parquet can, as files.")
     elif file.layout.format == "conll":
         raise NotTextError(f"{file.name} has a word a line. To read it as running text, add --format document.")

@@ -7,11 +7,13 @@ from statistics import fmean
 
 from ...errors import ElmoError
 from ...text.sentences import PAIR_NAMES, QUESTION_NAMES
-from ..annotation_tools import SPAN_COLUMNS, spans_in, tool_of
-from ..cells import Cell, as_words, is_list, is_number, plain_name
+from ..annotation_tools import TOOLS_BY_NAME, Tool, matching, tool_of
+from ..annotations import SPAN_COLUMNS, spans_in
+from ..cells import Cell, as_words, is_list, is_number, paths_in, plain_name
+from ..json_files import json_items
 from ..layout import Layout
 from ..options import LayoutOptions, RowKind, Schema
-from ..records import Row
+from ..records import Row, Span
 from ..source import Source
 from ..tables import cell_value, read_rows
 from .grid import are_scored_pairs
@@ -30,9 +32,20 @@ from .names import (
     all_of,
 )
 from .tags import looks_like_tags
-from .thresholds import MAJORITY, MIN_ROWS_FOR_UNIQUE_VALUES, MIN_SPLIT_SENTENCE_SHARE, NEARLY_ALL, SAMPLE_SIZE
+from .thresholds import (
+    MAJORITY,
+    MAX_PATH_DEPTH,
+    MIN_ROWS_FOR_UNIQUE_VALUES,
+    MIN_SPLIT_SENTENCE_SHARE,
+    NEARLY_ALL,
+    SAMPLE_SIZE,
+)
 
 _LABEL_FLAG = "--label-column"
+_FLAGS_FOR_SPANS = (
+    "For a text with spans, give --text-column, --label-column and, for unusual keys, --span-keys START,END,LABEL. "
+    "--records leads to an array inside an object."
+)
 
 
 def named_texts(options: LayoutOptions, schema: Schema) -> tuple[Sequence[str], str | None]:
@@ -48,11 +61,37 @@ def named_texts(options: LayoutOptions, schema: Schema) -> tuple[Sequence[str], 
 
 
 def sniff_columns(source: Source, layout: Layout, options: LayoutOptions, schema: Schema) -> Layout:
+    if layout.format == "json":
+        layout = replace(layout, records=options.records or records_key(source.parsed(json_items)))
     head = source.head(SAMPLE_SIZE) if layout.format == "jsonl" else source
     rows = list(islice(read_rows(head, layout), SAMPLE_SIZE))
     if not layout.is_grid:
         layout = replace(layout, header=True, names=_keys_of(rows, source.name))
     return _Table(source, layout, rows, options, schema).sniff()
+
+
+def records_key(items: list[Cell]) -> str | None:
+    """For a file that is one object of a known tool."""
+    if len(items) == 1 and isinstance(items[0], dict) and (tool := tool_of(items[0])):
+        return tool.records
+    return None
+
+
+def _tool(names: Sequence[str], options: LayoutOptions) -> Tool | None:
+    if options.tool is None:
+        return tool_of(names)
+    if options.tool not in (*TOOLS_BY_NAME, "none"):
+        raise ElmoError(f"--tool must be one of {', '.join(TOOLS_BY_NAME)} or none, but is {options.tool!r}.")
+    return TOOLS_BY_NAME.get(options.tool)
+
+
+def _span_keys(options: LayoutOptions) -> tuple[str, ...]:
+    if options.span_keys is None:
+        return ()
+    keys = tuple(map(str.strip, options.span_keys.split(",")))
+    if len(keys) != len(("start", "end", "label")):
+        raise ElmoError(f"--span-keys takes three names, as in begin,stop,kind, but is {options.span_keys!r}.")
+    return keys
 
 
 def _keys_of(rows: Sequence[Row], name: str) -> tuple[str, ...]:
@@ -72,12 +111,19 @@ class _Table:
 
     def __init__(self, source: Source, layout: Layout, rows: list[Row], options: LayoutOptions, schema: Schema) -> None:
         self._source = source
-        self._layout = layout
         self._rows = [row for row in rows if not row.problem]
         self._has_faulty_rows = len(self._rows) < len(rows)
         self._options = options
         self._schema = schema
-        self._columns = ColumnNames(layout.names, source.name)
+        paths = [path for row in self._rows if not layout.is_grid for path in paths_in(row.cells, MAX_PATH_DEPTH)]
+        self._columns = ColumnNames(layout.names, source.name, [path for path in paths if "." in path])
+        self._tool = _tool(layout.names, options) or Tool("", ())
+        self._layout = replace(
+            layout,
+            tool=self._tool.name or None,
+            label_separator=options.label_separator or (self._tool.label_separator if layout.is_grid else None),
+            span_keys=_span_keys(options) or self._tool.span_keys,
+        )
         self._text_flag = options.columns_flag or "--text-column"
         self._pair_flag = options.columns_flag or "--pair-column"
         texts, pair = named_texts(options, schema)
@@ -93,7 +139,17 @@ class _Table:
         if repeated := [key for key in roles if key is not None and roles.count(key) > 1]:
             raise ElmoError(f"{self._source.name} has two roles for the column {repeated[0]}. Check the column flags.")
         id_column = self._given(self._options.id_column_name, "--id-column") or self._columns.first_called(ID_NAMES)
-        return replace(layout, id_column=id_column)
+        return replace(layout, id_column=id_column, done_column=self._done_column(layout))
+
+    def _of_tool(self, pattern: str | None, flag: str) -> str | None:
+        found = matching(pattern, self._columns.paths)
+        return self._columns.only(found, flag) if found else None
+
+    def _done_column(self, layout: Layout) -> str | None:
+        """Where each of a tool's questions has its own, that of the question which is read."""
+        found = matching(self._tool.done, self._columns.paths)
+        own = [key for key in found if any(label.startswith(key) for label in layout.label_columns)]
+        return next(iter(own or found), None)
 
     def _given(self, column: str | None, flag: str) -> str | None:
         return None if column is None else self._columns.given(column, flag)
@@ -128,6 +184,8 @@ class _Table:
             return self._completed_pair()
         if self._given_texts:
             return self._given_texts, None
+        if 1 in counts and (text := self._of_tool(self._tool.text, self._text_flag)):
+            return (text,), None
         if 2 in counts and (pair := self._usual_pair(PAIR_NAMES if 1 in counts else (*PAIR_NAMES, QUESTION_NAMES))):
             return pair
         if 1 in counts and (text := self._columns.usual(TEXT_NAMES, self._text_flag)):
@@ -182,13 +240,16 @@ class _Table:
 
     def _label_columns(self, taken: set[str | None]) -> tuple[str, ...]:
         if given := self._options.label_column_name:
-            names = [given] if self._columns.called(given) else given.split(",")
+            names = [given] if self._columns.called(given) or given in self._columns.paths else given.split(",")
             try:
                 return tuple(self._columns.given(name.strip(), _LABEL_FLAG) for name in names)
             except MissingColumnError:
                 if self._schema.labels == "optional":
                     return ()
                 raise
+        of_tool = matching(self._tool.labels, self._columns.paths)
+        if of_tool := [key for key in of_tool if not any(map(self._spans_in, self._values(key)))]:
+            return (self._columns.only(of_tool, _LABEL_FLAG),)
         if label := self._columns.usual(LABEL_NAMES, _LABEL_FLAG):
             return (label,)
         if weak := self._columns.called(*WEAK_LABEL_NAMES):
@@ -202,8 +263,7 @@ class _Table:
 
     def _may_be_label(self, key: str) -> bool:
         """Unless it is an id or a tool's own, never varies, or has a different name or whole number in every row."""
-        tool = tool_of(self._columns.names)
-        if key in self._columns.called(*ID_NAMES, *(tool.metadata if tool else ()), "", "Unnamed: 0"):
+        if key in self._columns.called(*ID_NAMES, *self._tool.metadata, "", "Unnamed: 0"):
             return False
         values = list(map(str, self._values(key)))
         if len(self._rows) < MIN_ROWS_FOR_UNIQUE_VALUES:
@@ -213,17 +273,29 @@ class _Table:
 
     # Spans
 
+    def _spans_in(self, cell: Cell) -> list[Span] | None:
+        return spans_in(cell, self._layout.span_keys)
+
     def _spans_layout(self, is_tagged: bool) -> Layout | None:
         """If a column has spans. Unless the rows have tags, the whole file is searched, as its start may have none."""
         if self._options.rows not in (None, "spans"):
             return None
         if self._layout.format == "jsonl":
             self._source.raw_lines()  # so that it can be read again
+        given = self._options.label_column_name
+        paths = [given] if given else matching(self._tool.labels, self._columns.paths)
         rows = self._rows if is_tagged else read_rows(self._source, self._layout)
-        found = list({key: None for row in rows for key, cell in row.cells.items() if spans_in(cell)})
-        if given := self._options.label_column_name:
+        cells = (
+            item
+            for row in rows
+            for item in (row.cells | {key: cell_value(row, key, self._layout) for key in paths}).items()
+        )
+        found = list({key: None for key, cell in cells if self._spans_in(cell)})
+        if given:
             named = all_of([given, *self._columns.called(given)])
-            found = [key for key in found if plain_name(key) in named]
+            found = list({plain_name(key): key for key in reversed(found) if plain_name(key) in named}.values())
+        elif self._tool.has_suggestions:
+            found = [key for key in found if key in paths]
         elif len(usual := [key for key in found if plain_name(key) in SPAN_COLUMNS]) == 1:
             found = usual
         if len(found) > 1:
@@ -240,7 +312,7 @@ class _Table:
     def _tagged_layout(self) -> Layout | None:
         """If the rows hold words that are split already, and are to be read as such."""
         schema = self._schema
-        if schema.annotation == "label" or 1 not in schema.text_counts or len(self._given_texts) > 1:
+        if self._tool.text or schema.annotation == "label" or 1 not in schema.text_counts or len(self._given_texts) > 1:
             return None
         if self._options.rows in ("text", "spans"):
             return None
@@ -262,11 +334,11 @@ class _Table:
         words = self._word_column()
         tags = self._tag_column()
         if words is None:
-            raise self._columns.lacking("tokens", self._text_flag)
+            raise MissingColumnError(f"{self._columns.lacking('tokens', self._text_flag)} {_FLAGS_FOR_SPANS}")
         if tags is not None and not self._options.label_column_name:
             raise ElmoError(
                 f"{self._source.name} seems to have a label for each text, not a tag for each word. If it has tags, "
-                f"name their column with {_LABEL_FLAG}, and say what a row holds with --rows."
+                f"name their column with {_LABEL_FLAG}, and say what a row holds with --rows. {_FLAGS_FOR_SPANS}"
             )
         if self._has_sentence_rows(tags or words):
             return self._with_words("sentence", words, tags)
@@ -274,7 +346,8 @@ class _Table:
 
     def _with_words(self, kind: RowKind, words: str, tags: str | None) -> Layout:
         if tags is None and self._schema.labels == "required":
-            raise self._columns.lacking(self._options.label_column_name or "ner_tags", _LABEL_FLAG)
+            error = self._columns.lacking(self._options.label_column_name or "ner_tags", _LABEL_FLAG)
+            raise MissingColumnError(f"{error} {_FLAGS_FOR_SPANS}")
         layout = replace(self._layout, rows=kind, text_columns=(words,))
         if tags is not None and self._schema.reads_labels:
             layout = replace(layout, label_columns=(tags,))

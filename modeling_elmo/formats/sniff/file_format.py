@@ -15,6 +15,7 @@ from ..squad import is_article
 from ..standoff import brat_files
 from ..tables import class_folders
 from ..text import FASTTEXT_LABEL
+from .columns import records_key
 from .conll import looks_like_conll
 from .grid import DELIMITERS, looks_like_table
 from .names import TEXT_HEADINGS
@@ -42,9 +43,9 @@ def sniff_format(source: Source, options: LayoutOptions, schema: Schema) -> Form
             raise ElmoError(f"{source.name} can only be read as {container}, not as {asked}. Leave out --format.")
         return container
     if asked == "table":
-        return _json_format(source) if _looks_like_json(source) else "csv"
+        return _json_format(source, options) if _looks_like_json(source) else "csv"
     if asked == "json":
-        return _json_format(source)
+        return _json_format(source, options)
     return asked or _text_format(source, options, schema)
 
 
@@ -82,7 +83,7 @@ def _text_format(source: Source, options: LayoutOptions, schema: Schema) -> Form
     if source.suffix in SUFFIXES["brat"]:
         return "brat"
     if _looks_like_json(source):
-        return _json_format(source)
+        return _json_format(source, options)
     if options.delimiter is not None:
         return "csv"
     lines = filled_sample(source)
@@ -124,11 +125,12 @@ def _looks_like_json(source: Source) -> bool:
     return source.suffix in SUFFIXES["json"] or bool(_STARTS_WITH_AN_OBJECT.match(start))
 
 
-def _json_format(source: Source) -> Format:
+def _json_format(source: Source, options: LayoutOptions) -> Format:
     """JSON Lines, if the first line is a whole row."""
     with suppress(ElmoError):
         first = parse_json("".join(filled_sample(source)[:1]), "")
-        if isinstance(first, dict) and not isinstance(first.get("data"), list) and not is_article(first):
+        holds_rows = options.records or records_key([first]) or is_article(first)
+        if isinstance(first, dict) and not (holds_rows or isinstance(first.get("data"), list)):
             return "jsonl"
     return "json"
 
@@ -137,6 +139,11 @@ def _looks_like_fasta(head: Source) -> bool:
     lines = filled_sample(head)
     sequences = [line.strip() for line in lines if not line.startswith(">")]
     return lines[0].startswith(">") and bool(sequences) and all(map(_RESIDUES.fullmatch, sequences))
+
+
+def _looks_like_rasa(head: Source) -> bool:
+    lines = filled_sample(head)
+    return "nlu:" in map(str.rstrip, lines) and any(line.lstrip().startswith("- intent:") for line in lines)
 
 
 def _looks_like_webanno(head: Source) -> bool:
@@ -160,6 +167,7 @@ def _looks_like_trees(head: Source) -> bool:
 # In the order in which they are tried. Each gets a head that has some text, and none may pass plain sentences.
 _TESTS: dict[Format, Callable[[Source], bool]] = {
     "fasta": _looks_like_fasta,
+    "rasa": _looks_like_rasa,
     "webanno": _looks_like_webanno,
     "conll": looks_like_conll,
     "csv": looks_like_table,

@@ -20,7 +20,7 @@ TAG_NAMES = (
     ("upos",),
     ("pos_tags", "pos"),
 )
-LABEL_NAMES = (("label",), ("labels", "gold_label", "entailment_judgment"))
+LABEL_NAMES = (("label",), ("labels", "gold_label", "entailment_judgment", "cats"))
 # These may as well name any other property of a text, so they count only where no other column could be the label.
 WEAK_LABEL_NAMES = ("sentiment", "class", "category", "target", "score", "similarity_score")
 ID_NAMES = ("id", "idx", "uid", "guid", "pairid", "pair_id", "doc_id", "index")
@@ -51,9 +51,10 @@ def is_position(column: str) -> bool:
 
 
 class ColumnNames:
-    """The columns of one table. Each method gives keys, as `Layout.keys` has them."""
+    """The columns of one table. Each method gives keys, as `Layout.keys` has them, or paths into nested JSON."""
 
-    def __init__(self, names: Sequence[str], file_name: str) -> None:
+    def __init__(self, names: Sequence[str], file_name: str, paths: Sequence[str] = ()) -> None:
+        self.paths = list(dict.fromkeys([*names, *paths]))
         self.names = names
         self.keys = distinct_keys(names)
         self._file_name = file_name
@@ -78,11 +79,13 @@ class ColumnNames:
             return self.keys[int(column)]
         if found := self.called(column):
             return self.only(found, flag)
+        if column in self.paths:
+            return column
         raise self.lacking(column, flag)
 
     def only(self, candidates: Sequence[str], flag: str) -> str:
         """Raises an `ElmoError` that names the flag, if there are several."""
-        names = [self.names[self.keys.index(key)] for key in candidates]
+        names = [self.names[self.keys.index(key)] if key in self.keys else key for key in candidates]
         if len(all_of(names)) < len(names):
             raise ElmoError(f"{self._file_name} has two columns named {names[0]}. Give one's number to {flag}.")
         if len(names) > 1:
@@ -91,7 +94,7 @@ class ColumnNames:
 
     def lacking(self, name: str, flag: str) -> ElmoError:
         return MissingColumnError(
-            f"{self._file_name} lacks the column {name}: it has {', '.join(self.names) or 'none':.100}. "
+            f"{self._file_name} lacks the column {name}: it has {', '.join(self.paths) or 'none':.200}. "
             f"Name yours with {flag}; with no header, by number, from 0."
         )
 

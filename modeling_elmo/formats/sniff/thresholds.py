@@ -7,6 +7,7 @@ MAX_FAULTY_SHARE = 0.05  # real corpora have a stray line in thousands; a wrong 
 MIN_REGULAR_SHARE = 1 - MAX_FAULTY_SHARE
 ROWS_BETWEEN_CHECKS = 10_000  # so that a long file that is misread fails early
 
+MAX_PATH_DEPTH = 5  # into nested JSON
 JSON_SAMPLE_LINES = 3
 JSON_SAMPLE_CHARACTERS = 1000  # of each
 
