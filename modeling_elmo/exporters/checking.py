@@ -40,7 +40,7 @@ def check_export(folder: Path, model: Any, tokenizer: ElmoTokenizer) -> None:
         items: list[str | tuple[str, str]] = list(_TEXTS)
         if 1 not in exported.settings["text_counts"]:
             items = list(zip(_TEXTS, _TEXTS[::-1], strict=True))
-        results = exported.predict(items), list(Predictor(model, tokenizer).stream(items))
+        results = list(exported.stream(items)), list(Predictor(model, tokenizer).stream(items))
         if kind == "tagger":
             found, expected = (np.array([tag for result in some for tag in result["tags"]]) for some in results)
             agrees = bool(np.mean(found == expected) >= (1 if is_exact else _MIN_SAME_TAGS))

@@ -24,11 +24,10 @@ def rules_of(*dataclasses: type) -> dict[str, Rule]:
     """Those of their fields. Of two with one name, the later one holds."""
     rules = {}
     for kind in dataclasses:
-        has_quoted_types = any(isinstance(declared.type, str) for declared in fields(kind))
-        types = get_type_hints(kind) if has_quoted_types else {}
+        types = get_type_hints(kind)  # and not the fields' own, which HfArgumentParser changes in place
         for declared in fields(kind):
             if declared.init:
-                rules[declared.name] = Rule(declared.name, types.get(declared.name, declared.type), declared.metadata)
+                rules[declared.name] = Rule(declared.name, types[declared.name], declared.metadata)
     return rules
 
 

@@ -42,7 +42,7 @@ _REHEARSAL = {"learning_rate": 1e-3, "weight_decay": 0.0}
 
 # A trained tagger that learns a file's own tags. Its layers need little change, so it gets few updates.
 _ADAPTED_TAGGER = {"head_dropout": 0.25, "mix_dropout": 0.25, "embedding_dropout": 0.25, "freeze_bilm": True}
-_ADAPTATION = {"num_train_epochs": 2.0, "learning_rate": 4e-3, "weight_decay": 0.0, "min_updates": 100}
+_ADAPTATION = {"num_train_epochs": 3.0, "learning_rate": 4e-3, "weight_decay": 0.0, "min_updates": 100}
 _WITH_REPLACED_MENTIONS = {"num_train_epochs": 1.0}  # which multiply the sentences
 _FEW_EXAMPLES_OF_KNOWN_TAGS = {"learning_rate": 1e-3}
 _ADAPTATION_STEPS = ("fit_last_layer", "augment_mentions")

@@ -65,7 +65,7 @@ class LayoutSettings:
         None, "with a word a row: a new value here starts a sentence", "--sentence-column", metavar="COLUMN"
     )
     tool: str | None = setting(None, "the annotation tool whose export it is (default: by its columns)", metavar="NAME")
-    records: str | None = setting(None, "the dotted path to the array, in JSON that is one object", metavar="PATH")
+    records: str | None = setting(None, "the dotted path to the array, in JSON that is one object", metavar="KEY.KEY")
     label_separator: str | None = setting(None, "between several labels in a cell", metavar="TEXT")
     span_keys: str | None = setting(None, "what a span's object calls these three", metavar="START,END,LABEL")
     offset_end: OffsetEnd | None = setting(None, "whether a span's end is the place after it, or its last one")

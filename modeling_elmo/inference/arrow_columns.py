@@ -1,7 +1,11 @@
-"""Results as Arrow arrays. Their types come from the model, so that a batch without entities has them too."""
+"""Results as Arrow columns. Their types come from the model, so that a batch without entities has them too."""
+
+from typing import Any
 
 import pyarrow
 
+from ..errors import ElmoError
+from ..formats.predictions import unused_name
 from .base_predictor import HeadBackend, Result
 
 _SPAN = [("text", pyarrow.string()), ("start", pyarrow.int64()), ("end", pyarrow.int64())]
@@ -26,9 +30,19 @@ _TYPES = {
 _COLUMN_NAMES = {"label": "prediction", "labels": "prediction"}  # a data set usually has its gold ones under those
 
 
-def arrow_columns(results: list[Result], empty_result: Result, backend: HeadBackend) -> dict[str, pyarrow.Array]:
+def as_arrow_table(table: Any, column: str) -> pyarrow.Table:
+    table = pyarrow.table(getattr(table, "pa_table", table))  # which a batch of `datasets` is a view of
+    if column not in table.column_names:
+        raise ElmoError(f"The table has no column {column}. It has {', '.join(table.column_names):.200}.")
+    return table
+
+
+def with_results(
+    table: pyarrow.Table, results: list[Result], empty_result: Result, backend: HeadBackend
+) -> pyarrow.Table:
+    """`empty_result` has the keys, even if the table has no rows. A column of the user's is never replaced."""
     types = _TYPES | {"scores": pyarrow.struct([(label, pyarrow.float64()) for label in backend.labels])}
-    return {
-        _COLUMN_NAMES.get(key, key): pyarrow.array([result[key] for result in results], types[key])
-        for key in empty_result
-    }
+    for key in empty_result:
+        name = unused_name(_COLUMN_NAMES.get(key, key), dict.fromkeys(table.column_names))
+        table = table.append_column(name, pyarrow.array([result[key] for result in results], types[key]))
+    return table

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from ..engine import runs_on_engine
 from ..files.reading import StrPath
@@ -14,12 +14,10 @@ from ..loading.pairing import check_tokenizer, task_splitter
 from ..loading.saved_model import SavedModel, SavedTokenizer, full_tokenizer
 from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import WordSplitter
-from ..text.sentences import check_sentences
 from ..text.split_text import SplitText
 from .base_predictor import BasePredictor, HeadBackend, Result
 from .devices import Device, check_precision, is_cpu
 from .engine_head import EngineHead, engine_task
-from .inputs import Input
 
 if TYPE_CHECKING:  # the engine runs without torch
     import pyarrow
@@ -154,20 +152,24 @@ class Predictor(BasePredictor):
             return self._backend
         return self._backend.refreshed(self.tokenizer)
 
-    def predict_columns(
-        self, items: Iterable[Input | None], *, pretokenized: bool = False, threshold: float | None = None
-    ) -> dict[str, pyarrow.Array]:
-        """`predict`, as a typed Arrow array for each key, which `datasets.map`, Ray Data and Spark need.
+    def predict_table(self, table: Any, column: str = "text", *, threshold: float | None = None) -> pyarrow.Table:
+        """A table with a column added for each key of the results. A classifier's label is under "prediction".
 
-        A classifier's label, or its labels, are under "prediction".
+        The columns have the same types in every batch, even one without entities, as `datasets.map` and Ray Data need.
+
+        Args:
+            table: An Arrow table, a DataFrame, a dict of columns, or a batch of `datasets.map`.
+            column: That of the texts.
+            threshold: As for `predict`.
+
+        Examples:
+            >>> dataset.map(tagger.predict_table, batched=True)  # doctest: +SKIP
         """
-        from .arrow_columns import arrow_columns
+        from .arrow_columns import as_arrow_table, with_results
 
-        check_sentences(items, may_be_words=True)
-        empty_result, *results = self.stream_column(
-            chain([None], items), pretokenized=pretokenized, threshold=threshold
-        )
-        return arrow_columns(results, empty_result, self.backend)
+        table = as_arrow_table(table, column)
+        empty_result, *results = self.stream_column(chain([None], table[column]), threshold=threshold)
+        return with_results(table, results, empty_result, self.backend)
 
     def check_language(self, words: Iterable[str]) -> None:
         self._language_check.see(words)

@@ -71,6 +71,8 @@ class Classification(Task[Labelled]):
         file = labelled_texts(
             open_file(path, data.layout_options(), schema), multi_label, labels_optional, data.skip_unreached
         )
+        if problem is None:
+            _check_amounts([label for _, label in file.examples])
         if problem == REGRESSION and file.has_labels:
             labels = with_decimal_points([label for _, label in file.examples])
             file.examples = [
@@ -291,6 +293,20 @@ def _fixed_problem(data: DataArguments, config: ElmoSettings | None) -> str | No
     return problem_type_of(config)
 
 
+def _check_amounts(labels: list[Any]) -> None:
+    """On the whole file, since the one odd label may be held out."""
+    counts = Counter(label for label in labels if isinstance(label, str))
+    if all(map(is_number, counts)):
+        return
+    amounts = [label.replace(",", ".") for label in counts if is_number(label.replace(",", "."))]
+    if is_continuous(amounts) and len(amounts) > len(counts) / 2:
+        odd = next(label for label in counts if not is_number(label))
+        raise ElmoError(
+            f"Most labels look like amounts, but {odd!r:.40} is no plain number. Fix it, or say what they are with "
+            "--problem-type regression (which reads decimal commas), single-label or multi-label."
+        )
+
+
 def _problem_of(labels: list[Any]) -> str:
     """What the labels look like. Where that is in any doubt, the choice is logged, with the flag that changes it."""
     if isinstance(labels[0], tuple):
@@ -299,13 +315,6 @@ def _problem_of(labels: list[Any]) -> str:
     if is_continuous(labels):
         logger.info(f"The labels are {len(counts):,} different numbers, so this is a regression (see --problem-type).")
         return REGRESSION
-    amounts = [label.replace(",", ".") for label in counts if is_number(label.replace(",", "."))]
-    if is_continuous(amounts) and len(amounts) > len(counts) / 2:
-        odd = next(label for label in counts if not is_number(label))
-        raise ElmoError(
-            f"Most labels look like amounts, but {odd!r:.40} is no plain number. Fix it, or say what they are with "
-            "--problem-type regression (which reads decimal commas), single-label or multi-label."
-        )
     if all(map(is_number, counts)):
         if len(counts) > max(MAX_NUMBERED_CLASSES, len(labels) / _MIN_EXAMPLES_OF_A_CLASS):
             raise ElmoError(

@@ -166,7 +166,7 @@ def test_a_head_gives_predictors_results(name, heads):
     items = pairs if name == "esim" else [*TEXTS, ["Already", "split"], {"text": "the bank"}, *pairs]
     expected, exported = list(predictor.stream(items)), load(folder)
     assert len({str(result.get("scores", set(result.get("tags", ())))) for result in expected}) > 2
-    assert_same_results(exported.predict(items), expected)
+    assert_same_results(list(exported.stream(items)), expected)
     assert_same_results(map(exported, items), expected)
 
 

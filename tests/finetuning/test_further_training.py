@@ -72,7 +72,7 @@ def test_a_run_that_only_harms_returns_the_starting_weights(capsys):
 def test_a_small_english_file_starts_from_the_bundled_tagger_and_keeps_only_its_own_types(capsys):
     Path("a.conll").write_text("We O\nmet O\nMaria B-PER\nin O\nBerlin O\n. O\n\nAsk O\nJohn B-PER\n. O\n\n" * 5)
     modeling_elmo.train("ner", "a.conll", "out", max_steps=2, save_steps=1)
-    assert "Starting from the bundled tagger" in capsys.readouterr().err
+    assert "starts from the trained layers of ner" in capsys.readouterr().err
     assert Predictor.from_pretrained("out").backend.labels == ["B-PER", "I-PER", "O"]
     assert ("Ada Okafor", "PER") in found("out", "It was Ada Okafor who called.")
     assert "model_name_or_path: ner" in Path("out/README.md").read_text()

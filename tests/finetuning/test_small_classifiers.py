@@ -9,7 +9,7 @@ import pytest
 
 import modeling_elmo
 from modeling_elmo import Predictor
-from modeling_elmo.finetuning.splits import folds_of
+from modeling_elmo.finetuning.splits import folds_of, groupings
 from modeling_elmo.tasks.examples import Labelled
 
 TOPICS = {
@@ -74,7 +74,8 @@ def test_a_chosen_length_keeps_the_deep_head():
 
 def test_folds_share_out_the_labels_and_keep_repeats_together():
     examples = [Labelled((f"text {i // 2}",), "ab"[i < 20]) for i in range(60)]
-    folds = folds_of(examples, seed=0, file_name="file")
+    choices = groupings([texts for texts, _ in examples], None, "file")
+    folds, _ = folds_of(choices, [[label] for _, label in examples], seed=0, file_name="file")
     assert sorted(number for _, held in folds for number in held) == list(range(60))
     for kept, held in folds:
         assert sum(number < 20 for number in held) == 4

@@ -72,12 +72,10 @@ def test_each_task_is_learnt_scored_and_written_back_in_its_format(task, train, 
         assert reader(written) == reader(task)
 
 
-def test_a_tagger_starts_from_minis_first_layer_even_beside_a_folder_of_that_name(
-    elmo, model_dir, tmp_path, monkeypatch
-):
+def test_a_new_tagger_gets_minis_first_layer_even_beside_a_folder_of_that_name(elmo, model_dir, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(model_dir, "mini")
-    Path("train.conll").write_text(FILES["ner"].replace("LOC", "TOWN"), encoding="utf-8")  # which `ner` lacks
+    Path("train.conll").write_text(FILES["ner"].replace("left", "уехала"), encoding="utf-8")  # which is not English
     command = ["train", "ner", "--train", "train.conll", "--valid", "train.conll", "--output-dir", "out"]
     elmo(*command, "--max-steps", "1")
     elmo(*command, "--max-steps", "2", "--resume")
@@ -275,7 +273,7 @@ def test_in_python_it_gives_the_scores_and_takes_any_setting(train, model_dir):
     Path("many").write_text((FILES["ner"]) * 10)
     scores = modeling_elmo.train("ner", Path("many"), Path("out"), model=model_dir, test="ner", max_steps=2, **QUICK)
     assert scores == read("out/eval_results.json") | read("out/test_results.json")
-    assert (scores["eval_samples"], read("out/config.json")["head_size"]) == (2, 16)
+    assert (scores["eval_samples"], read("out/config.json")["head_size"]) == (10, 16)  # a sentence with all its repeats
     with pytest.raises(ElmoError, match="Did you mean head_size"):
         modeling_elmo.train("ner", "ner", "other", head_sise=3)
     with pytest.raises(ElmoError, match="no task named 'pos'"):

@@ -117,7 +117,9 @@ def test_evaluate_leaves_out_the_types_that_a_file_never_mentions(elmo, dictiona
 
 def test_evaluate_agrees_with_training_after_a_type_is_added(elmo):
     Path("a.conll").write_text("Maria O\nof O\nSiemens O\ntakes O\naspirin B-DRUG\n\nWe O\ngave O\ninsulin B-DRUG\n")
-    trained = modeling_elmo.train("ner", "a.conll", "out", valid="a.conll", model="ner", max_steps=40)
+    trained = modeling_elmo.train(
+        "ner", "a.conll", "out", valid="a.conll", model="ner", max_steps=40, learning_rate=0.01
+    )
     assert json.loads(elmo("evaluate", "out", "a.conll", "--json"))["f1"] == trained["eval_f1"] > 0
 
 

@@ -240,7 +240,7 @@ def test_untidy_spans_are_cut_to_fit_or_counted(capsys):
 
 def test_offsets_that_are_all_wrong_are_refused():
     rows = [{"text": text, "label": [[i + 1, j - 1, kind] for i, j, kind in spans]} for text, spans in TEXTS.items()]
-    with pytest.raises(ElmoError, match=r"no spans that can be used: line 1 has PER at 1 to 7.*--offset-unit"):
+    with pytest.raises(ElmoError, match=r"spans cannot be used: line 1 has PER at 1 to 7.*--offset-unit"):
         entities(write("a.jsonl", rows))
 
 

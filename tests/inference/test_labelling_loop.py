@@ -70,8 +70,9 @@ def test_the_most_uncertain_texts_come_first_without_their_near_duplicates(elmo,
     doubtful = "The parcel was left at the door of number 12."
     texts = ["I love tea.", doubtful, doubtful.upper(), "", doubtful.replace("door", "dor"), "I hate jam."]
     chosen = list(map(json.loads, elmo("predict", classifier, lines(*texts), "--most-uncertain", 9).splitlines()))
-    assert chosen[0]["line"] in (1, 2, 4)
-    assert sorted(result["line"] for result in chosen[1:]) == [0, 5]
+    assert sorted(result["line"] for result in chosen) in ([0, 1, 5], [0, 4, 5])
+    confidences = [max(result["scores"].values()) for result in chosen]
+    assert confidences == sorted(confidences)
     assert len(elmo("predict", classifier, "in.txt", "--most-uncertain", 2).splitlines()) == 2
 
 
@@ -100,8 +101,7 @@ def test_a_column_with_missing_texts(column, dictionary_tagger, classifier):
 def test_datasets_map_keeps_entities_after_a_batch_without_any(dictionary_tagger, classifier):
     table = datasets.Dataset.from_dict({"text": ["It rained.", None, "Mira left."], "label": [0, 1, 2]})
     for model in (dictionary_tagger, classifier):
-        predict = Predictor.from_pretrained(model).predict_columns
-        table = table.map(predict, input_columns="text", batched=True, batch_size=1)
+        table = table.map(Predictor.from_pretrained(model).predict_table, batched=True, batch_size=1)
     assert [[entity["text"] for entity in row] for row in table["entities"]] == [[], [], ["Mira"]]
     assert [label is None for label in table["prediction"]] == [False, True, False]
     assert list(table["label"]) == [0, 1, 2]

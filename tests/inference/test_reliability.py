@@ -47,6 +47,12 @@ def test_errors_come_with_the_most_confident_first(elmo, tmp_path, monkeypatch):
     sure, missed = map(json.loads, Path("errors.jsonl").read_text().splitlines())
     assert sure.pop("score") > 0.9
     berlin = {"label": "LOC", "text": "Berlin", "start": 11, "end": 17}
-    assert sure == {"example": 2, "text": "We live in Berlin .", "gold": [], "predicted": [berlin]}
+    assert sure == {
+        "example": 2,
+        "text": "We live in Berlin .",
+        "gold": [],
+        "predicted": [berlin],
+        "kinds": ["spurious"],
+    }
     assert (missed["gold"][0]["text"], missed["predicted"], missed["score"]) == ("wet", [], None)
     assert "both an input" in elmo("evaluate", "ner", "a.jsonl", "--errors", "a.jsonl", fails=True)

@@ -233,3 +233,19 @@ def test_crf_decoding(name, tags, lengths, has_ties, fault, threads, seed):
     words = mask & ~is_spoilt[:, None]
     assert torch.equal(actual[words].argmax(1), expected[words].argmax(1))
     torch.testing.assert_close(actual[words], expected[words], rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize("scale", [1, 30, 3000])  # the last is beyond the kernel, which then leaves it to torch
+def test_crf_loss_and_its_gradient(name, scale):
+    torch.manual_seed(0)
+    crf, scores = Crf(["O", "B-X", "I-X"]), (scale * torch.randn(3, 4, 3)).requires_grad_()
+    crf.transitions.data.normal_()
+    mask = torch.arange(4) < torch.tensor([[4], [1], [3]])
+    labels = torch.tensor([[1, 2, -100, 0], [1, 0, 0, 0], [-100, 2, 1, 0]])
+
+    def loss_and_gradients(setting):
+        with running_on(setting):
+            losses = crf(scores, mask, labels)
+            return losses, *torch.autograd.grad(losses @ torch.tensor([1.0, 2.0, 3.0]), [scores, crf.transitions])
+
+    torch.testing.assert_close(loss_and_gradients(name), loss_and_gradients("off"), rtol=1e-4, atol=1e-4 * scale)

@@ -320,6 +320,8 @@ class _Table:
         tags = self._tag_column()
         if words is None or (tags is None and schema.annotation != "tags" and not self._options.rows):
             return None
+        if tags is None and schema.labels == "required":  # the words may yet have spans
+            return None
         kind = self._options.rows or self._row_kind(words, tags)
         if kind is None:
             return None

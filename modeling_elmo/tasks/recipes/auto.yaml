@@ -1,6 +1,6 @@
 # What `auto` stands for in each task's recipe, when a new head is trained on plenty of data.
 # finetuning/resolve.py has the cases in which it stands for something else.
-ner:
+ner: # An English one starts from the bundled tagger instead.
   model_name_or_path: mini # which keeps a tagger faster than spaCy's
   bilm_layers: 1 # the second adds about half a point of F1 on CoNLL-2003
   num_train_epochs: 20
