@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("input")
     parser.add_argument("output")
     parser.add_argument("--column", default="text")
-    parser.add_argument("--workers", type=int, default=2, help="each uses one core")
+    parser.add_argument("--workers", type=int, default=2, help="each takes a core; leave at least one for reading")
     args = parser.parse_args()
 
     rows = ray.data.read_parquet(args.input).map_batches(

@@ -66,10 +66,8 @@ _DEFAULTS_IN_VERSION_1: dict[str, Settings] = {
         "most_linear_examples": 0,
     },
 }
-_BEFORE_VERSION_3 = dict.fromkeys(
-    ("cross_validate", "group_near_duplicates", "skip_unreached", "fit_last_layer", "augment_mentions", "rehearse"),
-    False,
-)
+_OFF_BEFORE_VERSION_3 = ("cross_validate", "group_near_duplicates", "skip_unreached")
+_OFF_FOR_TAGGERS_BEFORE_VERSION_3 = ("fit_last_layer", "augment_mentions", "rehearse")
 _AUTO_SINCE_VERSION_3 = ("num_train_epochs", "learning_rate", "weight_decay", "bilm_layers")
 
 
@@ -217,7 +215,10 @@ def _migrated(folder: Path, rules: Rules) -> StoredRun:
         raise _damaged(path)
 
     given = parse_settings(content["settings"], rules)
-    defaults = _BEFORE_VERSION_3 | parse_settings(content["defaults"], rules)
+    defaults: Settings = dict.fromkeys(_OFF_BEFORE_VERSION_3, False)
+    if content["task"] == "ner":
+        defaults |= dict.fromkeys(_OFF_FOR_TAGGERS_BEFORE_VERSION_3, False)
+    defaults |= parse_settings(content["defaults"], rules)
     auto_values = {name: defaults.pop(name) for name in _AUTO_SINCE_VERSION_3 if name in defaults}
     if "num_train_epochs" in given:
         given["min_updates"] = 0

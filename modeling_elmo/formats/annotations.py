@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from .cells import Cell
+from .cells import Cell, canonical_label
 from .records import Span
 
 SPAN_COLUMNS = ("label", "labels", "entities", "spans", "ner", "annotations", "ents")
@@ -66,7 +66,8 @@ def _as_span(item: Cell, keys: Sequence[str]) -> Span | None:
         choices = [(key,) for key in keys] or _USUAL_SPAN_KEYS
         item = [next((item[key] for key in names if key in item), None) for names in choices]
     match item:
-        case [start, end, str(label) | int(label) | [str(label), *_], *_] if f"{start}{end}".isdecimal():
-            if (is_named or isinstance(label, str)) and str(label).strip():
+        case [start, end, str(label) | int(label) | [str(label), *_], *_]:
+            start, end = (canonical_label(str(offset)) for offset in (start, end))  # pandas may write 9 as 9.0
+            if start.isdecimal() and end.isdecimal() and (is_named or isinstance(label, str)) and str(label).strip():
                 return Span(int(start), int(end), str(label).strip(), text)
     return None

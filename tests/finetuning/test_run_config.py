@@ -95,3 +95,16 @@ def test_the_help_shows_a_dozen_flags_and_names_the_rest(elmo, capsys):
     assert len(shown["--help"] - {"--help", "--help-all"}) == 12
     assert "--help-all" in shown["--help"]
     assert {"--head-size", "--teacher", "--header", "--patience"} <= shown["--help-all"] - shown["--help"]
+
+
+@pytest.mark.parametrize("task", ["nli", "qa"])
+def test_a_run_of_any_task_resumes_from_training_run_json(task, elmo):
+    Path("examples").write_text(FILES[task], encoding="utf-8")
+    command = ["train", task, "--train", "examples", "--valid", "examples", "--output-dir", "out"]
+    elmo(*command, "--max-steps", 1)
+    digest = yaml.safe_load(Path("out/run_config.yaml").read_text())["data_digest"]
+    Path("out/run_config.yaml").unlink()
+    earlier = {"format_version": 2, "task": task, "data_digest": digest, "settings": {"max_steps": 1}, "defaults": {}}
+    Path("out/training_run.json").write_text(json.dumps(earlier))
+    elmo(*command, "--max-steps", 2, "--resume")
+    assert "Resuming from step 1" in elmo.stderr

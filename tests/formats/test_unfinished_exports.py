@@ -112,7 +112,7 @@ def test_spans_that_count_words(saved):
 
 
 def test_the_refusal_of_an_unknown_export_names_the_flags_that_read_it(saved_as):
-    item = {"doc": {"body": "Ann left"}, "gold": {"marks": [{"from": 0, "to": 3, "kind": 7}]}}
+    item = {"doc": {"body": "Ann left"}, "gold": {"marks": [{"from": 0, "to": 3.0, "kind": 7}]}}
     path = saved_as("a.json", json.dumps({"version": 1, "export": {"items": [item]}}))
     with pytest.raises(ElmoError, match=r"export\.items.*--span-keys.*--records"):
         read_tagged(path)
