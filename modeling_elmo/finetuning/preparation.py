@@ -90,6 +90,8 @@ def prepare(request: Request) -> TaskRun:
     valid_rows = task.encode(data.valid)
     if training.do_eval and not (valid_rows or data.folds):
         raise ElmoError("There is nothing to validate on. Give a validation file that has labels.")
+    if config.data.augment_mentions and training.num_train_epochs <= 1:  # then hardly a sentence is read twice
+        training.layer_cache_gigabytes = 0
     if not valid_rows:
         training.do_eval = False
         training.eval_strategy = "no"

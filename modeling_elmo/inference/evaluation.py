@@ -1,6 +1,8 @@
 """A trained model's predictions for labelled examples, and their scores."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 from ..errors import ElmoError
@@ -12,7 +14,7 @@ from ..tasks.metrics import Annotations, count_entity_errors, score_by_label
 from ..tasks.summary import check_labels, log_file, unmentioned_types
 from ..tasks.task import Scored, Task, check_applies, task_named
 from ..text.aligned import aligned
-from .base_predictor import BasePredictor
+from .base_predictor import BasePredictor, HeadBackend
 from .intervals import Interval, bootstrap_intervals
 from .reliability import THRESHOLDS, ScoredPrediction, by_threshold, calibration_error
 
@@ -154,7 +156,39 @@ def evaluate_file(predictor: BasePredictor, path: str, reading: Settings, types:
     task.merge_labels(file, task.label_names, data)
     check_labels(task, file.name, file.examples)
     unscored = _other_types(task, file, types) if types else unmentioned_types(task, file)
+    if predictor.backend.task in ("ner", "classification"):
+        predictor = _Remembering(predictor)
     return evaluate(predictor, file.examples, unscored=unscored, groups=file.groups)
+
+
+class _Remembering(BasePredictor):
+    """Keeps the model's outputs, since the table of thresholds takes a second pass over the same batches."""
+
+    def __init__(self, predictor: BasePredictor) -> None:
+        self.splitter = predictor.splitter
+        self._predictor = predictor
+        self._backend = copy(predictor.backend)
+        for name in ("tag", "classify"):
+            setattr(self._backend, name, _remembered(getattr(predictor.backend, name)))
+
+    @property
+    def backend(self) -> HeadBackend:
+        return self._backend
+
+    def check_language(self, words: Iterable[str]) -> None:
+        self._predictor.check_language(words)
+
+
+def _remembered(run: Callable[[list], Iterable]) -> Callable[[list], tuple]:
+    outputs: dict[bytes, tuple] = {}
+
+    def run_once(batch: list) -> tuple:
+        key = hashlib.blake2b(ascii(batch).encode()).digest()
+        if key not in outputs:
+            outputs[key] = tuple(run(batch))
+        return outputs[key]
+
+    return run_once
 
 
 def _other_types(task: Task, file: LabelledFile, types: Collection[str]) -> set[str]:

@@ -115,6 +115,15 @@ def test_evaluate_leaves_out_the_types_that_a_file_never_mentions(elmo, dictiona
     assert "the types are LOC, ORG, PER" in elmo("evaluate", dictionary_tagger, "a.conll", "--types", "per", fails=True)
 
 
+def test_evaluate_runs_the_model_once(elmo, dictionary_tagger, monkeypatch):
+    backend = type(modeling_elmo.Predictor.from_pretrained(dictionary_tagger).backend)
+    calls, tag = [], backend.tag
+    monkeypatch.setattr(backend, "tag", lambda *arguments: calls.append(1) or tag(*arguments))
+    Path("a.conll").write_text("Mira B-PER\nleft O\n")
+    assert json.loads(elmo("evaluate", dictionary_tagger, "a.conll", "--json"))["by_threshold"]["0.5"]["recall"] == 1
+    assert calls == [1]
+
+
 def test_evaluate_agrees_with_training_after_a_type_is_added(elmo):
     Path("a.conll").write_text("Maria O\nof O\nSiemens O\ntakes O\naspirin B-DRUG\n\nWe O\ngave O\ninsulin B-DRUG\n")
     trained = modeling_elmo.train(
