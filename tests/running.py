@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 import torch
 from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
@@ -40,6 +41,15 @@ def assert_close(actual, expected, tolerance=1e-5):
     else:
         actual, expected = (torch.as_tensor(values).detach().cpu().double() for values in (actual, expected))
         torch.testing.assert_close(actual, expected, atol=tolerance, rtol=0)
+
+
+def nearly(result):
+    """To compare a result with: torch rounds a text's scores differently in a batch of another shape."""
+    if isinstance(result, dict):
+        return {key: nearly(value) for key, value in result.items()}
+    if isinstance(result, list):
+        return list(map(nearly, result))
+    return pytest.approx(result, abs=1e-5) if isinstance(result, float) else result
 
 
 def assert_matches_reference(folder, source, tolerance=1e-5):

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow
 import pytest
 from reading_examples import read_labelled, read_tagged
+from running import nearly
 
 import modeling_elmo
 from modeling_elmo import ElmoError, Embedder, Predictor
@@ -79,7 +80,7 @@ def test_the_most_uncertain_texts_come_first_without_their_near_duplicates(elmo,
 def test_a_tagger_is_most_uncertain_where_a_name_could_be_several_things(elmo):
     path = lines("It rained all day.", "we saw jordan at chase after lincoln", "He lives in France.")
     (chosen,) = elmo("predict", "ner", path, "--most-uncertain", 1).splitlines()
-    assert chosen == elmo("predict", "ner", path).splitlines()[1]
+    assert json.loads(chosen) == nearly(json.loads(elmo("predict", "ner", path).splitlines()[1]))
 
 
 @pytest.mark.parametrize(
@@ -90,10 +91,10 @@ def test_a_tagger_is_most_uncertain_where_a_name_could_be_several_things(elmo):
 def test_a_column_with_missing_texts(column, dictionary_tagger, classifier):
     tagger, reviewer = map(Predictor.from_pretrained, (dictionary_tagger, classifier))
     first, *empty = tagger.predict(column(["Mira", None, " "]))
-    assert first == tagger("Mira")
+    assert first == nearly(tagger("Mira"))
     assert empty == [{"words": [], "offsets": [], "tags": [], "entities": []}] * 2
     assert reviewer.predict(column(["I love tea.", None, " "])) == [
-        reviewer("I love tea."),
+        nearly(reviewer("I love tea.")),
         *[{"label": None, "scores": {}}] * 2,
     ]
 
