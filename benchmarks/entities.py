@@ -6,15 +6,15 @@ python benchmarks/entities.py wikigold.conll.txt --also eng.testa [--tagger ner]
 import argparse
 from collections.abc import Callable
 from pathlib import Path
-from random import Random
 from typing import Any
 
+import numpy as np
 import torch
 
 from modeling_elmo import Predictor
-from modeling_elmo.finetuning.teachers import load_teacher
 from modeling_elmo.tasks.metrics import score_tags
 from modeling_elmo.tasks.ner import Tagging
+from modeling_elmo.teachers.labellers import load_labeller
 from modeling_elmo.text.noise import with_typos
 from modeling_elmo.text.tag_schemes import to_iob2
 
@@ -38,7 +38,7 @@ def elmo_tagger(name: str) -> Tagger:
 
 
 def teacher_tagger(name: str) -> Tagger:
-    teacher = load_teacher(name, is_tagger=True, device=torch.device("cpu"), precision="float32")
+    teacher = load_labeller(name, is_tagger=True, device=torch.device("cpu"), precision="float32")
 
     def tag(sentences: Sentences) -> Sentences:
         all_logits = teacher.logits([(words,) for words in sentences])
@@ -94,7 +94,7 @@ def main() -> None:
     args = parser.parse_args()
 
     sentences, right = read(args.file)
-    draw = Random(0)
+    draw = np.random.default_rng(0)
     misspelt = [with_typos(words, draw) for words in sentences]
     lower_cased = [[word.lower() for word in words] for words in sentences]
     tests = [(sentences, right), (misspelt, right), (lower_cased, right), *map(read, args.also)]

@@ -2,7 +2,8 @@
 size: original
 vocab_size: 793471
 epochs: 10
-batch_words: 7680 # 3 GPUs, 128 rows, 20 steps
+batch_words: 24576 # for each GPU that you use. bilm-tf had 7680 over three, which leaves today's mostly idle.
+micro_batch_words: 32768 # lower it if memory runs out
 negatives: 8192
 optimizer: adagrad
 learning_rate: 0.2

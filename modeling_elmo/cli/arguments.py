@@ -38,7 +38,7 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: a GPU if there is one)")
+    parser.add_argument("--device", help="such as cpu, cuda:1 or mps (default: the faster one for the model)")
 
 
 def add_precision(parser: ArgumentParser) -> None:

@@ -44,6 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SOURCE",
         help="a head start: GloVe's or word2vec's file, or a Hugging Face model",
     )
+    add("--teacher", metavar="NAME", help="a Hugging Face encoder, whose word vectors the biLM also learns")
+    add("--sentence-teacher", metavar="NAME", help="likewise, for its sentence embeddings")
+    add("--teacher-precision", metavar="TYPE", help="float32 (the default), bfloat16 or float16")
     add(
         "--report-to",
         action="extend",
@@ -63,7 +66,8 @@ def run(args: Namespace) -> None:
     from ..pretraining.recipe import read_pretraining_recipe
     from ..pretraining.run import pretrain
 
-    names = ("size", "max_steps", "save_steps", "save_minutes", "seed", "splitter", "word_vectors")
+    names = ["size", "max_steps", "save_steps", "save_minutes", "seed", "splitter", "word_vectors"]
+    names += ["teacher", "sentence_teacher", "teacher_precision"]
     flags = {name: getattr(args, name) for name in names} | {"pretokenized": args.pretokenized or None}
     settings = read_pretraining_recipe(args.config) if args.config else {}
     options = layout_options(args)

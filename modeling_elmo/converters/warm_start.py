@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from itertools import islice
 
+import numpy as np
 import torch
 
 from ..errors import ElmoError
-from ..inference.windows import windows
 from ..model.modeling_elmo_bilm import ElmoModel
 from ..model.tokenization_elmo import ElmoTokenizer
+from ..pretraining.windows import windows
+from ..text.numbered import NumberedText
 from ..text.sentences import Sentence, check_sentences, words_of
 
 _ROUNDS = 4
@@ -24,7 +26,8 @@ def set_warm_start(model: ElmoModel, tokenizer: ElmoTokenizer, sentences: Iterab
         raise ElmoError("The warm-up text has no words.")
     for first in range(_ROUNDS):
         batch = sorted(texts[first::_ROUNDS] or texts, key=len, reverse=True)
-        (window,) = windows(batch, tokenizer, len(batch[0]) + 1)
+        text = NumberedText.of(batch)
+        (window,) = windows(text, text.tokens, np.arange(len(batch)), tokenizer, len(batch[0]) + 1)
         _, state = model.encoder(model.token_encoder(window.char_ids, window.word_ids), window.inputs, window.lengths)
         model.encoder.start_hidden.copy_(state.hidden.mean(2))
         model.encoder.start_cell.copy_(state.cell.mean(2))

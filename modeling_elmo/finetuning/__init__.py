@@ -4,7 +4,7 @@
 
 What is asked    arguments, recipes, request; stored_runs, for --resume
 What is decided  resolve, config
-The examples     data, splits; distillation and rehearsal, with teachers, teacher_cache and label_matching
+The examples     data, splits; distillation and rehearsal, with label_matching
 The model        build, word_vectors; preparation, which also encodes the examples
 A fit            training, with trainer, callbacks, checkpoints and last_layer; or linear
 Its validation   cross_validation, calibration

@@ -28,12 +28,13 @@ from ..tasks.features import Features, Sentences, encode_rows
 from ..tasks.ner import Tagging
 from ..tasks.results import MULTI_LABEL, REGRESSION, SINGLE_LABEL
 from ..tasks.task import Plan, Task
+from ..teachers.cache import cached_logits
+from ..teachers.labellers import load_labeller
+from ..teachers.teacher import Texts, digest_of
 from ..text.sentences import Sentence, check_length, words_of
 from ..text.tag_schemes import is_span_scheme, to_iob2
 from .arguments import TeacherArguments
 from .label_matching import LabelMatch
-from .teacher_cache import cached_logits, digest_of
-from .teachers import Texts, load_teacher
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +140,7 @@ class DistillationData:
         trained: ElmoConfig | None,
     ) -> None:
         self._is_tagger = task is Tagging
-        teacher = load_teacher(
+        teacher = load_labeller(
             str(given.teacher_name_or_path), self._is_tagger, training.device, given.teacher_precision
         )
         self._problem = teacher.problem

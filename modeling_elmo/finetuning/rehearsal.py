@@ -15,13 +15,13 @@ from ..model.tokenization_elmo import ElmoTokenizer
 from ..tasks.arguments import TrainingArguments
 from ..tasks.examples import TaggedSentence
 from ..tasks.ner import Tagging
+from ..teachers.labellers import load_labeller
 from ..text.tag_schemes import types_of
 from .arguments import TeacherArguments
 from .config import RunConfig
 from .distillation import CompactRows, read_unlabelled, repeats_of, tagger_rows
 from .label_matching import LabelMatch
 from .sampling import sample_sentences
-from .teachers import load_teacher
 
 _SAMPLED_SENTENCES = 3000
 _LABELLED_SHARE = 0.5
@@ -53,7 +53,7 @@ def rehearsal_rows(
     """The starting tagger pseudo-labels the labelled sentences with the types that they never mention, and the other
     text with all that it knows.
     """
-    teacher = load_teacher(config.model.model_name_or_path, True, device, "float32")
+    teacher = load_labeller(config.model.model_name_or_path, True, device, "float32")
     old_types = types_of(teacher.labels)
     kept_types = types_of(task.label_names)
     mentioned_types = types_of(tag for _, tags in labelled for tag in tags)

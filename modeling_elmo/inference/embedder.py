@@ -15,7 +15,7 @@ from ..model.elmo_splitting import WordSplitter
 from ..text.batching import map_batches
 from ..text.sentences import check_length
 from .base_embedder import BaseEmbedder
-from .devices import Device, check_precision, is_cpu
+from .devices import Device, check_precision, suits_engine
 from .layers import pool
 from .word_cache import WordCache
 
@@ -31,7 +31,7 @@ class Embedder(BaseEmbedder):
     Args:
         model: An `ElmoModel`, or a head whose biLM is taken.
         tokenizer: The one that was saved with it.
-        device: Where to compute; by default a GPU if there is one.
+        device: Where to compute; by default the CPU for the bundled sizes, and for larger ones a GPU if there is one.
         precision: "float32", "bfloat16", "float16" or, on a CPU, "int8". The arrays are always float32.
 
     Raises:
@@ -74,7 +74,8 @@ class Embedder(BaseEmbedder):
         check_precision(precision, device)
         embedder = cls.__new__(cls)
         location = locate(path, revision, token, subfolder)
-        if runs_on_engine(precision) and is_cpu(device) and (saved := SavedModel.find(location)):
+        saved = SavedModel.find(location) if runs_on_engine(precision) else None
+        if saved and suits_engine(saved.config, device, precision):
             with saved.open_weights(bilm_only=True) as weights:
                 embedder._adopt(EngineBilm(saved.config, saved.tokenizer, weights, precision))
             return embedder

@@ -16,7 +16,7 @@ from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import WordSplitter
 from ..text.split_text import SplitText
 from .base_predictor import BasePredictor, HeadBackend, Result
-from .devices import Device, check_precision, is_cpu
+from .devices import Device, check_precision, suits_engine
 from .engine_head import EngineHead, engine_task
 
 if TYPE_CHECKING:  # the engine runs without torch
@@ -88,10 +88,10 @@ class Predictor(BasePredictor):
         check_precision(precision, device)
         location = locate(path, revision, token, subfolder)
         # A subclass's constructor may do anything with the model, so only this class goes without one.
-        if cls is Predictor and runs_on_engine(precision) and is_cpu(device):
-            saved = SavedModel.find(location)
-            if saved and (task := engine_task(saved.config, "".join(saved.config.architectures or ()))):
-                return cls._in_engine(saved, task, precision)
+        saved = SavedModel.find(location) if cls is Predictor and runs_on_engine(precision) else None
+        task = saved and engine_task(saved.config, "".join(saved.config.architectures or ()))
+        if saved and task and suits_engine(saved.config, device, precision):
+            return cls._in_engine(saved, task, precision)
         return cls._in_torch(location, device, precision)
 
     @classmethod

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from ..engine import runs_on_engine
 from ..engine.bilm import EngineBilm
 from ..loading.classes import is_a, own_tokenizer, private_copy
 from ..loading.folders import load
@@ -11,10 +10,11 @@ from ..loading.locations import Location
 from ..loading.pairing import check_tokenizer
 from ..model.elmo_encoder import ElmoState
 from ..model.elmo_ids import BOS_ID, EOS_ID
+from ..model.elmo_transfers import to_device
 from ..model.modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel, known_ids
 from ..model.tokenization_elmo import ElmoTokenizer
 from .base_embedder import READ_AHEAD_WORDS
-from .devices import Device, check_precision
+from .devices import Device, check_precision, suits_engine
 from .torch_devices import choose_device, dtype_of, weights_for_engine, without_autocast
 
 
@@ -26,19 +26,17 @@ def bilm_backend(
         raise TypeError(f"Embedder needs an ELMo model, but got a {type(model).__name__}.")
     check_precision(precision, device)
     check_tokenizer(model.base_model, tokenizer)
-    return _backend(private_copy(model.base_model), own_tokenizer(tokenizer), choose_device(device), precision)
+    return _backend(private_copy(model.base_model), own_tokenizer(tokenizer), device, precision)
 
 
 def load_bilm_backend(location: Location, device: Device, precision: str) -> "EngineBilm | TorchBilm":
-    return _backend(*load(ElmoModel, location), choose_device(device), precision)
+    return _backend(*load(ElmoModel, location), device, precision)
 
 
-def _backend(
-    bilm: ElmoModel, tokenizer: ElmoTokenizer, device: torch.device, precision: str
-) -> "EngineBilm | TorchBilm":
-    if device.type == "cpu" and runs_on_engine(precision) and (weights := weights_for_engine(bilm)):
+def _backend(bilm: ElmoModel, tokenizer: ElmoTokenizer, device: Device, precision: str) -> "EngineBilm | TorchBilm":
+    if suits_engine(bilm.config, device, precision) and (weights := weights_for_engine(bilm)):
         return EngineBilm(bilm.config, tokenizer, weights, precision)
-    return TorchBilm(bilm.eval().requires_grad_(False).to(device, dtype_of(precision)), tokenizer)
+    return TorchBilm(bilm.eval().requires_grad_(False).to(choose_device(device), dtype_of(precision)), tokenizer)
 
 
 class TorchBilm:
@@ -58,15 +56,15 @@ class TorchBilm:
             self._start = bilm.encoder(bilm.token_encoder(char_ids, ids), ids[:, None], torch.tensor([1]))[1]
 
     def _tensor(self, values: np.ndarray | list[int]) -> torch.Tensor:
-        return torch.as_tensor(values).to(self._device)
+        return to_device(torch.as_tensor(values), self._device)
 
     @torch.inference_mode()
     def encode(self, words: list[str]) -> np.ndarray:
         word_ids = None
         if self.config.word_embedding_size:
-            word_ids = known_ids(self.config, self._tensor(self.tokenizer.convert_words_to_ids(words)))
+            word_ids = known_ids(self.config, torch.tensor(self.tokenizer.convert_words_to_ids(words)))
         with without_autocast(self._device):
-            vectors = self._bilm.token_encoder(self._tensor(self.tokenizer.character_encoder(words)), word_ids)
+            vectors = self._bilm.token_encoder(torch.from_numpy(self.tokenizer.character_encoder(words)), word_ids)
         return vectors.float().cpu().numpy()
 
     @torch.inference_mode()

@@ -19,7 +19,7 @@ def machine_of(instruction_set: InstructionSet) -> tuple[str, int, bool]:
 
 def view_of(tensor: Tensor) -> np.ndarray:
     """The tensor's own memory, with its strides."""
-    return (tensor.detach() if tensor.requires_grad else tensor).numpy()
+    return tensor.numpy(force=True)
 
 
 def array_of(tensor: Tensor) -> np.ndarray:

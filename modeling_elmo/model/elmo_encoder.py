@@ -8,7 +8,8 @@ from transformers import initialization as init
 
 from .configuration_elmo import ElmoConfig
 from .elmo_lstm import Lstm, LstmState, run_bidirectional
-from .elmo_recurrence import Clips, Packing
+from .elmo_packing import Packing
+from .elmo_recurrence import Clips
 
 
 class ElmoState(NamedTuple):

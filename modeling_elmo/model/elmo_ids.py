@@ -1,9 +1,10 @@
 """A word's ids: a row of character ids, numbered as AllenNLP numbers them, and its id in the vocabulary."""
 
 import warnings
-from array import array
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from itertools import repeat
+from operator import itemgetter, methodcaller
 from typing import Protocol
 
 import numpy as np
@@ -64,17 +65,14 @@ class CharacterEncoder:
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         """The (len(words), width) ids. A word that doesn't fit is cut, even inside a character."""
         room = self.width - 2
-        characters = array("q")
-        lengths = []
-        for word in words:
-            if self.alphabet:
-                spelling: Sequence[int] = [self.alphabet.get(letter, UNKNOWN_CHARACTER) for letter in word[:room]]
-            else:
-                spelling = word.encode("utf-8", "ignore")[:room]  # AllenNLP drops lone surrogates too
-            characters.extend(spelling)
-            lengths.append(len(spelling))
-        ids = np.asarray(characters, dtype=np.int64)
-        return self._frame(ids if self.alphabet else ids + 1, np.array(lengths, dtype=np.int64))
+        if self.alphabet:
+            cut = list(map(itemgetter(slice(room)), words))
+            ids = np.fromiter(map(self.alphabet.get, "".join(cut), repeat(UNKNOWN_CHARACTER)), np.int64)
+            return self._frame(ids, np.fromiter(map(len, cut), np.int64))
+        encoded = map(methodcaller("encode", "utf-8", "ignore"), words)  # AllenNLP drops lone surrogates too
+        spellings = list(map(itemgetter(slice(room)), encoded))
+        ids = np.frombuffer(b"".join(spellings), np.uint8).astype(np.int64) + 1
+        return self._frame(ids, np.fromiter(map(len, spellings), np.int64))
 
     def _frame(self, characters: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         rows = np.full((len(lengths), self.width), FILLER, dtype=np.int64)
@@ -99,9 +97,12 @@ class CharacterEncoder:
 
 def ids_of_words(words: Iterable[str], look_up: Callable[[str], int | None], longest: int | None) -> list[int]:
     """In the text, "<S>" is three characters and no marker. A word is first cut to the `longest` length, if any."""
-    cut = (word[:longest] for word in words)
-    ids = (None if word in (BOS, EOS, PAD) else look_up(encodable(word)) for word in cut)
-    return [UNK_ID if i is None else i for i in ids]
+    cut = list(map(itemgetter(slice(longest)), words))
+    text = "".join(cut)
+    if encodable(text) != text:
+        cut = list(map(encodable, cut))
+    found = zip(cut, map(look_up, cut), strict=True)
+    return [UNK_ID if number is None or word in (BOS, EOS, PAD) else number for word, number in found]
 
 
 @cache

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from .elmo_linear import compute_dtype
 from .elmo_parallel import is_replica
 from .elmo_private_torch import version_of
+from .elmo_transfers import to_device
 
 Read = Callable[[Tensor, Tensor], list[Tensor]]  # from tokens and sentence lengths to the layers
 
@@ -66,7 +67,7 @@ def cached_layers(cache: LayerCache, bilm: nn.Module, read: Read, tokens: Tensor
     if any(weight.requires_grad for weight in bilm.parameters()):
         cache._stamp = None
         return read(tokens, lengths)
-    sentences = tokens.cpu().int().split(lengths.tolist())
+    sentences = tokens.int().split(lengths.tolist())
     keys = [hashlib.blake2b(sentence.numpy().tobytes(), digest_size=16).digest() for sentence in sentences]
     with _bookkeeping:
         cache._empty_if_changed(bilm)
@@ -81,4 +82,4 @@ def cached_layers(cache: LayerCache, bilm: nn.Module, read: Read, tokens: Tensor
         with _bookkeeping:
             if cache._stamp is stamp:  # or another thread has emptied it for other weights
                 cache._keep(fresh)
-    return list(torch.cat([stacks[key] for key in keys], dim=1).to(tokens.device))
+    return list(to_device(torch.cat([stacks[key] for key in keys], dim=1), next(bilm.parameters()).device))

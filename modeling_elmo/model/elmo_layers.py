@@ -4,15 +4,19 @@ Each RNN maps N tokens, sequence after sequence, to N. Attention and pooling tak
 and a row with no words gives zeros.
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from transformers import initialization as init
 
-from .elmo_linear import Linear
+from .elmo_graphs import Differentiable
+from .elmo_linear import Linear, Multiplication, weight_and_bias
 from .elmo_lstm import Lstm, run_bidirectional
+from .elmo_packing import Chunks, Packing, in_rows, pad, repeat_rows
 from .elmo_parallel import weights_of
-from .elmo_recurrence import Packing, in_rows, pad
+from .elmo_private_torch import has_hooks
 
 
 class SequenceDropout(nn.Dropout):
@@ -22,7 +26,7 @@ class SequenceDropout(nn.Dropout):
         if not (self.training and self.p):
             return inputs
         masks = F.dropout(inputs.new_ones(len(lengths), inputs.shape[1]), self.p)
-        return inputs * masks.repeat_interleave(lengths, dim=0)
+        return inputs * repeat_rows(masks, lengths)
 
 
 class BiLstm(nn.Module):
@@ -90,23 +94,51 @@ class AlternatingHighwayLstm(nn.Module):
         return inputs
 
     def _run(self, driven: Tensor, from_hidden: nn.Module, batch_sizes: list[int]) -> Tensor:
-        sums, highways = driven.split([5 * self.size, self.size], dim=1)
         if not batch_sizes:
-            return highways
-        hidden = cell = driven.new_zeros(batch_sizes[0], self.size)
-        keep = self.dropout(torch.ones_like(hidden))
+            return driven[:, : self.size]
+        if driven.is_cpu or has_hooks(from_hidden):
+            zeros = driven.new_zeros(batch_sizes[0], self.size)
+            return _highway_steps(driven, zeros, zeros, self.dropout(zeros + 1), from_hidden, batch_sizes)[0]
+
+        chunks = Chunks(batch_sizes, self.size, driven)
+        weight, _ = weight_and_bias(from_hidden, driven)
+        run = Differentiable(_highway_chunk, [weight.to(driven.dtype)], output_count=2)
+        hidden = cell = driven.new_zeros(chunks.chunks[0].rows, self.size)
+        keep = self.dropout(hidden + 1)
+        sizes = [slots.stop - slots.start for slots, _, _ in chunks]
         outputs = []
-        for rows, step, highway in zip(batch_sizes, sums.split(batch_sizes), highways.split(batch_sizes), strict=True):
-            if rows < len(hidden):
-                hidden = hidden[:rows]
-                cell = cell[:rows]
-                keep = keep[:rows]
-            gates, candidate = (step + from_hidden(hidden)).split([4 * self.size, self.size], dim=1)
-            input_gate, forget_gate, output_gate, transform_gate = gates.sigmoid().chunk(4, dim=1)
-            cell = forget_gate * cell + input_gate * candidate.tanh()
-            hidden = keep * torch.lerp(highway, output_gate * cell.tanh(), transform_gate)
-            outputs.append(hidden)
-        return torch.cat(outputs)
+        for (_, rows, from_graph), steps in zip(
+            chunks, driven.index_select(0, chunks.sources).split(sizes), strict=True
+        ):
+            hiddens, cell = run(steps, hidden[:rows], cell[:rows], keep[:rows], from_graph=from_graph)
+            hidden = hiddens[-rows:]
+            outputs.append(hiddens)
+        return torch.cat(outputs).index_select(0, chunks.places)
+
+
+def _highway_steps(
+    driven: Tensor, hidden: Tensor, cell: Tensor, keep: Tensor, from_hidden: Multiplication, batch_sizes: list[int]
+) -> tuple[Tensor, Tensor]:
+    """Every slot's output, and the last step's cells."""
+    size = cell.shape[1]
+    sums, highways = driven.split([5 * size, size], dim=1)
+    outputs = []
+    for rows, step, highway in zip(batch_sizes, sums.split(batch_sizes), highways.split(batch_sizes), strict=True):
+        if rows < len(hidden):
+            hidden = hidden[:rows]
+            cell = cell[:rows]
+            keep = keep[:rows]
+        gates, candidate = (step + from_hidden(hidden)).split([4 * size, size], dim=1)
+        input_gate, forget_gate, output_gate, transform_gate = gates.sigmoid().chunk(4, dim=1)
+        cell = forget_gate * cell + input_gate * candidate.tanh()
+        hidden = keep * torch.lerp(highway, output_gate * cell.tanh(), transform_gate)
+        outputs.append(hidden)
+    return torch.cat(outputs), cell
+
+
+def _highway_chunk(driven: Tensor, hidden: Tensor, cell: Tensor, keep: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    batch_sizes = [len(hidden)] * (len(driven) // len(hidden))
+    return _highway_steps(driven, hidden, cell, keep, partial(F.linear, weight=weight), batch_sizes)
 
 
 def lowest_outside(scores: Tensor, mask: Tensor) -> Tensor:

@@ -72,13 +72,7 @@ def round_up_rows(rows: int) -> int:
 
 
 def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """inputs · weightᵀ + bias, where no gradient is needed.
-
-    The inputs are (rows, in) for a weight of (out, in); or (rows, S, in) for a stack of S weights and biases.
-    """
-    if weight.dim() == 3:
-        products = torch.bmm(inputs.transpose(0, 1), weight.mT).transpose(0, 1)
-        return products if bias is None else products.add_(bias)
+    """inputs · weightᵀ + bias, where no gradient is needed."""
     if not weight.is_mkldnn and (kernel := kernel_for(inputs, weight)):
         return kernel.multiply(inputs, weight, bias)
     rows = inputs.shape[0]
@@ -90,9 +84,15 @@ def multiply(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
     return onednn_linear(inputs, weight, bias)
 
 
+def multiplication_for(*tensors: Tensor) -> Callable[..., Tensor]:
+    """`multiply` for tensors like these, with the kernel chosen once for many calls."""
+    kernel = kernel_for(*tensors)
+    return kernel.multiply if kernel else multiply
+
+
 def pack(weight: Tensor) -> Tensor:
     """The weight in the layout that `multiply` reads fastest. This costs about one copy of it."""
-    if weight.dim() == 3 or not weight.is_cpu or kernel_for(weight):
+    if not weight.is_cpu or kernel_for(weight):
         return weight
     if weight.numel() >= _MIN_WEIGHTS_TO_PACK and suits_onednn(weight):
         return onednn_pack(weight)
@@ -108,49 +108,47 @@ def compute_dtype(tensor: Tensor) -> torch.dtype:
 
 
 def transposed_product(left: Tensor, right: Tensor) -> Tensor:
-    """leftᵀ · right, which sums over their rows. For inputs of (rows, S, ...), a stack of S such matrices."""
-    if left.dim() == 3:
-        return torch.bmm(left.permute(1, 2, 0), right.transpose(0, 1))
+    """leftᵀ · right, which sums over their rows."""
     return multiply(left.T, right.T)
-
-
-def _outer_sum(left: Tensor, right: Tensor) -> Tensor:
-    """leftᵀ · right. oneDNN copies a transposed first factor, and autograd a transposed result: copy the least."""
-    if left.numel() <= right.numel() + left.shape[1] * right.shape[1]:
-        return transposed_product(left, right)
-    return transposed_product(right, left).T
 
 
 class _Multiply(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, times: Callable[..., Tensor]) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        return multiply(inputs, weight, bias)
+        ctx.times = times
+        return times(inputs, weight, bias)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
+        for_inputs, for_weight, for_bias, _ = ctx.needs_input_grad
+        d_bias = grad.sum(0) if for_bias else None
         if torch.is_grad_enabled():  # the gradient is itself to be differentiated
-            return grad @ weight, grad.T @ inputs, grad.sum(0) if ctx.needs_input_grad[2] else None
+            return grad @ weight, grad.T @ inputs, d_bias, None
         grad = grad.contiguous()
-        for_inputs, for_weight, for_bias = ctx.needs_input_grad
-        return (
-            multiply(grad, weight.T) if for_inputs else None,
-            _outer_sum(grad, inputs) if for_weight else None,
-            grad.sum(0) if for_bias else None,
-        )
+        d_inputs = ctx.times(grad, weight.T) if for_inputs else None
+        if not for_weight:
+            return d_inputs, None, d_bias, None
+        # oneDNN copies a transposed first factor, and autograd a transposed result: copy the least.
+        if grad.numel() <= inputs.numel() + weight.numel():
+            return d_inputs, ctx.times(grad.T, inputs.T), d_bias, None
+        return d_inputs, ctx.times(inputs.T, grad.T).T, d_bias, None
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, by the faster library."""
-    if inputs.dim() != 2 or torch.compiler.is_compiling() or not (kernel_for(inputs, weight) or suits_onednn(weight)):
+    times = multiplication_for(inputs, weight)
+    if inputs.dim() != 2 or (times is multiply and (torch.compiler.is_compiling() or not suits_onednn(weight))):
         return F.linear(inputs, weight, bias)
     if torch.is_autocast_enabled("cpu"):
         dtype = compute_dtype(weight)
         inputs = inputs.to(dtype)
         weight = weight.to(dtype)
         bias = None if bias is None else bias.to(dtype)
-    return (_Multiply.apply if torch.is_grad_enabled() else multiply)(inputs, weight, bias)
+    if torch.is_grad_enabled():
+        return _Multiply.apply(inputs, weight, bias, times)
+    return times(inputs, weight, bias)
 
 
 class Linear(nn.Linear):

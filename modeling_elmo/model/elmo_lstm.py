@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from .elmo_linear import Linear, Multiplication, compute_dtype, kernel_for, multiply, weight_and_bias
+from .elmo_packing import Chunks, PackedSequence, gather_rows
 from .elmo_parallel import weights_of
 from .elmo_private_torch import PRIVATE_CALL_ERRORS, has_hooks
-from .elmo_recurrence import Clips, PackedSequence, Recurrence, gather_rows, run_plain_steps, run_steps
+from .elmo_recurrence import Clips, Recurrence, run_plain_steps, run_steps
+from .elmo_stacked import run_stacked
 
 LstmState = tuple[Tensor, Tensor]  # each row's hidden state and cell
 LstmOutput = tuple[Tensor, Tensor, Tensor]  # every slot's output, and the last state
@@ -224,23 +226,17 @@ def _run_stacked(
 ) -> list[LstmOutput]:
     """Launching a step's kernels takes a GPU longer than running them. Stacked LSTMs share them."""
     first = lstms[0]
-    hidden, cell = (torch.stack(parts, dim=1) for parts in zip(*starts, strict=True))
-    inputs = [vectors.to(hidden.dtype) for vectors in inputs]
-    weights = zip(*(lstm._weights(inputs[0], hidden.dtype) for lstm in lstms), strict=True)
-    w, b, u, v = (None if parts[0] is None else torch.stack(parts) for parts in weights)
-    if _needs_gradient(lstms, [*inputs, hidden, cell]):
-        slots = torch.stack(list(map(gather_rows, inputs, indexes)), dim=1)
-        results = first._checkpointed(Recurrence.apply)(slots, hidden, cell, w, b, u, v, batch_sizes, first.clips)
-    else:
-        sums = list(map(Lstm._input_sums, lstms, inputs, indexes))
-        from_hidden, project = (None if weight is None else partial(multiply, weight=weight) for weight in (u, v))
-        assert from_hidden is not None
-
-        def from_input(slots: slice) -> Tensor:
-            return torch.stack([of_one(slots) for of_one in sums], dim=1)
-
-        results = run_steps(from_input, from_hidden, project, hidden, cell, batch_sizes, first.clips)
-    return list(zip(*(part.unbind(1) for part in results), strict=True))
+    hidden, cell = map(torch.stack, zip(*starts, strict=True))
+    chunks = Chunks(batch_sizes, first.cell_size, hidden)
+    padded = [
+        vectors.index_select(0, chunks.sources if index is None else index.index_select(0, chunks.sources))
+        for vectors, index in zip(inputs, indexes, strict=True)
+    ]
+    by_kind = zip(*(lstm._weights(inputs[0], hidden.dtype) for lstm in lstms), strict=True)
+    weights = [torch.stack(parts) for parts in by_kind if parts[0] is not None]
+    run = first._checkpointed(run_stacked)
+    results = run(torch.stack(padded).to(hidden.dtype), hidden, cell, weights, chunks, first.clips)
+    return list(zip(*(part.unbind() for part in results), strict=True))
 
 
 def _must_be_called(lstm: nn.Module) -> bool:

@@ -1,4 +1,4 @@
-"""The time loop of an LSTM with a projection and clips, its gradient, and the packing of its batch.
+"""The time loop of an LSTM with a projection and clips, and its gradient.
 
     i, f, g, o = σ, σ, tanh, σ of (W·xₜ + b + U·hₜ₋₁)
     cₜ = clip(f ⊙ cₜ₋₁ + i ⊙ g)
@@ -6,16 +6,13 @@
 
 Tensors are in `Packing`'s slot order. Gates and cells are at least float32, whatever the weights' type.
 
-The same code runs a stack of LSTMs side by side. Their weights then have one more axis in front, and every other
-tensor has it after the rows.
+This loop runs one LSTM, with no padding. `elmo_stacked` runs the same steps on an accelerator.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -30,87 +27,6 @@ _BLOCK_ROWS_ELSEWHERE = 16384
 # tanh x = 2σ(2x) - 1. That lets one sigmoid serve all the gates, and on a CPU torch's tanh can be ten times slower.
 _MINUS_ONE = torch.tensor(-1.0, device="cpu")
 _MAX_FOR_TANH = 2048  # values; up to here, one slow call costs less than three fast ones
-
-
-class Packing:
-    """Maps tokens, which lie sentence after sentence, to slots, which lie step after step.
-
-    Sentences are ranked longest first, so the ones still running at any step are the first rows.
-    The backward direction reads each sentence reversed, and so has the same rows at each step.
-
-    Attributes:
-        batch_sizes: How many sentences are running at each step.
-        order, rank: (B,) the sentence in each row, and the row of each sentence.
-        tokens, slots: (2, N) for each direction, the token in each slot, and the slot of each token.
-    """
-
-    def __init__(self, lengths: Tensor, device: torch.device) -> None:
-        sizes = np.array(lengths.tolist(), dtype=np.int64)  # NumPy is quicker than torch for such small steps
-        order = (-sizes).argsort(kind="stable")
-        rank = order.argsort()
-        batch_sizes = len(sizes) - np.bincount(sizes).cumsum()[:-1]
-        first_slots = batch_sizes.cumsum() - batch_sizes
-        ends = sizes.cumsum()
-
-        everything = np.arange(sizes.sum())
-        steps = np.array([everything - (ends - sizes).repeat(sizes), (ends - 1).repeat(sizes) - everything])
-        slots = first_slots[steps] + rank.repeat(sizes)
-        tokens = np.empty_like(slots)
-        tokens[0, slots[0]] = tokens[1, slots[1]] = everything
-
-        self.batch_sizes: list[int] = batch_sizes.tolist()
-        arrays = order, rank, tokens, slots
-        self.order, self.rank, self.tokens, self.slots = (torch.from_numpy(array).to(device) for array in arrays)
-
-    def pack(self, vectors: Tensor, index: Tensor | None = None) -> "PackedSequence":
-        """Each token's vector: its row of (N, D), or the row that a (2, N) index gives it in each direction."""
-        rows = self.tokens if index is None else index.gather(1, self.tokens)
-        return PackedSequence(self, (vectors, vectors), rows.unbind())
-
-
-@dataclass(frozen=True)
-class PackedSequence:
-    """A vector for each slot, in each direction.
-
-    Attributes:
-        vectors: For each direction, (N, D) in slot order; or any rows, from which its (N,) index picks each slot's.
-            So the first LSTM can apply its input weights to each distinct word only once.
-    """
-
-    packing: Packing
-    vectors: Sequence[Tensor]
-    indexes: Sequence[Tensor | None] = (None, None)
-
-    def _in_slot_order(self) -> Iterator[Tensor]:
-        return map(gather_rows, self.vectors, self.indexes)
-
-    def __add__(self, other: "PackedSequence") -> "PackedSequence":
-        return PackedSequence(self.packing, list(map(torch.add, self._in_slot_order(), other._in_slot_order())))
-
-    def masked(self, masks: Tensor) -> "PackedSequence":
-        """Multiplied by (2, N, D) dropout masks, which are in the tokens' order."""
-        pairs = zip(self._in_slot_order(), map(gather_rows, masks, self.packing.tokens), strict=True)
-        return PackedSequence(self.packing, [vectors * mask.to(vectors.dtype) for vectors, mask in pairs])
-
-    def unpack(self) -> Tensor:
-        """(N, 2D): each token's [forward; backward]."""
-        return torch.cat(list(map(gather_rows, self._in_slot_order(), self.packing.slots)), dim=1)
-
-
-def gather_rows(values: Tensor, index: Tensor | None) -> Tensor:
-    """The rows that an index names, or without one all of them."""
-    return values if index is None else values.index_select(0, index)
-
-
-def pad(values: Tensor, mask: Tensor) -> Tensor:
-    """Spread (N, ...) values over the N true places of a (B, T) mask. The rest is zero."""
-    return values.new_zeros(*mask.shape, *values.shape[1:]).index_put_((mask,), values)
-
-
-def in_rows(values: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """(N, ...) values as (B, T, ...), with each sequence at the start of its row, and their mask. T is at least 1."""
-    mask = torch.arange(max([1, *lengths.tolist()]), device=lengths.device) < lengths[:, None]
-    return pad(values, mask), mask
 
 
 class Clips(NamedTuple):
@@ -156,11 +72,19 @@ def _activate_(gates: Tensor) -> tuple[Tensor, ...]:
     return parts
 
 
-def _clip_(values: Tensor, bound: float | None) -> Tensor:
+def step_forward_(gates: Tensor, cell: Tensor, clip: float | None) -> tuple[Tensor, Tensor, Tensor]:
+    """cₜ, tanh cₜ and o ⊙ tanh cₜ, from cₜ₋₁ and the gates' sums. The gates take the place of those."""
+    input_gate, forget_gate, candidate, output_gate = _activate_(gates)
+    cell = clip_((forget_gate * cell).addcmul_(input_gate, candidate), clip)
+    squashed = _tanh(cell)
+    return cell, squashed, output_gate * squashed
+
+
+def clip_(values: Tensor, bound: float | None) -> Tensor:
     return values if bound is None else values.clamp_(-bound, bound)
 
 
-def _through_clip(grad: Tensor, clipped: Tensor, bound: float | None) -> Tensor:
+def through_clip(grad: Tensor, clipped: Tensor, bound: float | None) -> Tensor:
     return grad if bound is None else clip_backward(grad, clipped, bound)
 
 
@@ -220,12 +144,10 @@ def run_steps(
                 cell = cell[:rows]
                 running = rows
             gates = from_hidden(hidden).add_(driven).to(cell.dtype)
-            input_gate, forget_gate, candidate, output_gate = _activate_(gates)
-            cell = _clip_((forget_gate * cell).addcmul_(input_gate, candidate), clips.cell)
-            squashed = _tanh(cell)
-            hidden = (output_gate * squashed).to(outputs.dtype)
+            cell, squashed, gated = step_forward_(gates, cell, clips.cell)
+            hidden = gated.to(outputs.dtype)
             if project is not None:
-                hidden = _clip_(project(hidden), clips.projection)
+                hidden = clip_(project(hidden), clips.projection)
             block.append(hidden)
             if tape is not None:
                 tape += gates, cell, squashed
@@ -282,9 +204,9 @@ class Recurrence(torch.autograd.Function):
         d_hidden = d_hidden.clone()
         d_cell = d_cell.clone()
         d_inputs = torch.empty_like(inputs)
-        *stack, gate_size, input_size = w.shape
-        d_wu = first_cell.new_zeros(*stack, input_size + u.shape[-1], gate_size)
-        d_b = first_cell.new_zeros(*stack, gate_size)
+        gate_size, input_size = w.shape
+        d_wu = first_cell.new_zeros(input_size + u.shape[-1], gate_size)
+        d_b = first_cell.new_zeros(gate_size)
         d_v = None if v is None else torch.zeros_like(v, dtype=exact)
         back_u = pack(u.mT)
         back_v = None if v is None else pack(v.mT)
@@ -293,15 +215,15 @@ class Recurrence(torch.autograd.Function):
         for slots, sizes in reversed(list(_blocks(batch_sizes, inputs.device))):
             steps = range(stop - len(sizes), stop)
             stop = steps.start
-            d_gates = inputs.new_empty(sum(sizes), *stack, gate_size)
+            d_gates = inputs.new_empty(sum(sizes), gate_size)
             d_projected = []
             for t, d_step_gates in zip(reversed(steps), reversed(d_gates.split(sizes)), strict=True):
                 rows = batch_sizes[t]
                 d_gated = d_steps[t] + d_hidden[:rows]
                 if back_v is not None:
-                    d_projected.append(_through_clip(d_gated, hiddens[t + 1], clips.projection))
+                    d_projected.append(through_clip(d_gated, hiddens[t + 1], clips.projection))
                     d_gated = multiply(d_projected[-1], back_v)
-                _step_back(
+                step_back(
                     d_gated.to(exact), d_cell[:rows], d_step_gates, gates[t], cells[t][:rows], cells[t + 1],
                     squashed[t], clips.cell,
                 )  # fmt: skip
@@ -320,7 +242,7 @@ class Recurrence(torch.autograd.Function):
         return d_inputs, d_hidden, d_cell, d_w, d_b, d_u, d_v, None, None
 
 
-def _step_back(
+def step_back(
     d_gated: Tensor,
     d_cell: Tensor,
     d_gates: Tensor,
@@ -334,7 +256,7 @@ def _step_back(
     input_gate, forget_gate, candidate, output_gate = gates.chunk(4, dim=-1)
     d_input, d_forget, d_candidate, d_output = d_gates.chunk(4, dim=-1)
     d_squashed = d_gated * output_gate
-    d_sum = _through_clip(tanh_backward(d_squashed, squashed, d_squashed).add_(d_cell), cell, clip)
+    d_sum = through_clip(tanh_backward(d_squashed, squashed, d_squashed).add_(d_cell), cell, clip)
     sigmoid_backward(d_sum * candidate, input_gate, d_input)
     sigmoid_backward(d_sum * old_cell, forget_gate, d_forget)
     tanh_backward(d_sum * input_gate, candidate, d_candidate)

@@ -12,6 +12,7 @@ from transformers import initialization as init
 from .configuration_elmo import ElmoConfig
 from .elmo_ids import FILLER
 from .elmo_linear import Linear, kernel_for, linear
+from .elmo_transfers import to_device
 
 # How many filter responses, and how many words' highway inputs, are computed at once.
 _RESPONSES = {"cpu": 1 << 20}
@@ -53,13 +54,15 @@ class CharacterCnn(nn.Module):
         return torch.cat([filters.transpose(0, 1).flatten(0, 1) for filters in self.filters])
 
     def forward(self, char_ids: Tensor) -> Tensor:
-        """(U, F) from (U, width) ids."""
+        """(U, F) from (U, width) ids, which are best left on the host."""
         if len(char_ids) and (compiled := kernel_for(self.embedding)):
             terms_of = partial(linear, weight=self.terms())
             features = compiled.max_pooled_responses(char_ids, self.embedding, terms_of, self.groups)
         else:
             lengths, order = _longest_first(char_ids)
-            features = self._multiply_windows(char_ids[order], lengths.tolist()).index_select(0, order.argsort())
+            device = self.bias.device
+            features = self._multiply_windows(to_device(char_ids[order], device), lengths.tolist())
+            features = features.index_select(0, to_device(order.argsort(), device))
         return self.activation(features + self.bias.to(features.dtype))  # both commute with the maximum
 
     def _multiply_windows(self, char_ids: Tensor, lengths: list[int]) -> Tensor:
@@ -94,7 +97,7 @@ class CharacterCnn(nn.Module):
     def _overhangs(self, windows: int, width: int) -> Tensor:
         """(windows, F): where a filter would reach past the end of the row."""
         widths = torch.cat([torch.full((len(filters),), filters.shape[1]) for filters in self.filters])
-        return (torch.arange(windows)[:, None] + widths > width).to(self.bias.device)
+        return to_device(torch.arange(windows)[:, None] + widths > width, self.bias.device)
 
 
 class Highway(nn.Module):
@@ -137,14 +140,19 @@ class TokenEncoder(nn.Module):
         encode = self._encode
         if self.gradient_checkpointing and self.training:
             encode = partial(checkpoint, encode, use_reentrant=False)
-        most = _WORDS.get(char_ids.device.type, _WORDS_ELSEWHERE)
+        elif torch.is_grad_enabled() and self.cnn.bias.requires_grad:  # autograd would keep every piece anyway
+            return encode(char_ids, word_ids)
+        most = _WORDS.get(self.cnn.bias.device.type, _WORDS_ELSEWHERE)
         if len(char_ids) <= most:
             return encode(char_ids, word_ids)
         pieces = (slice(start, start + most) for start in range(0, len(char_ids), most))
         return torch.cat([encode(char_ids[words], None if word_ids is None else word_ids[words]) for words in pieces])
 
     def _encode(self, char_ids: Tensor | None, word_ids: Tensor | None) -> Tensor:
-        features = [] if self.word_embedding is None else [self.word_embedding(word_ids)]
+        features = []
+        if self.word_embedding is not None:
+            assert word_ids is not None
+            features.append(self.word_embedding(to_device(word_ids, self.word_embedding.weight.device)))
         if self.cnn is not None:
             features.append(self.highways(self.cnn(char_ids)))
         return self.projection(features[0] if len(features) == 1 else torch.cat(features, dim=1))

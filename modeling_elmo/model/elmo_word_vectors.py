@@ -7,6 +7,8 @@ from transformers import initialization as init
 
 from .configuration_elmo import ElmoConfig
 from .elmo_ids import CASE_OFFSET, CODEBOOK_SIZE, FILLER, FIRST_CAPITAL, HASH_MODULUS, LAST_CAPITAL, hash_multipliers
+from .elmo_private_torch import is_being_traced
+from .elmo_transfers import to_device
 
 UNKNOWN_ROW = 0
 
@@ -16,7 +18,7 @@ def word_hashes(char_ids: Tensor, width: int, *, fold_case: bool) -> Tensor:
     ids = char_ids.long().masked_fill(char_ids == FILLER, 0)
     if fold_case:
         ids = torch.where((ids >= FIRST_CAPITAL) & (ids <= LAST_CAPITAL), ids + CASE_OFFSET, ids)
-    multipliers = torch.tensor(hash_multipliers(width).tolist(), device=ids.device)
+    multipliers = to_device(torch.tensor(hash_multipliers(width).tolist()), ids.device)
     places = torch.arange(ids.shape[1], device=ids.device)
     return (ids[:, :, None] * F.embedding(places, multipliers)).sum(1) % HASH_MODULUS
 
@@ -28,8 +30,11 @@ def word_keys(char_ids: Tensor, width: int, *, fold_case: bool) -> Tensor:
 
 
 def find_keys(sorted_keys: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """Each key's place, and whether it is there. This is a binary search, since ONNX has no `searchsorted`."""
-    places = torch.zeros_like(keys)
+    """Each key's place, and whether it is there."""
+    if not is_being_traced():
+        places = (torch.searchsorted(sorted_keys, keys, right=True) - 1).clamp(min=0)
+        return places, sorted_keys[places] == keys
+    places = torch.zeros_like(keys)  # a binary search, since ONNX has no `searchsorted`
     for power in reversed(range(len(sorted_keys).bit_length())):
         further = (places + 2**power).clamp(max=len(sorted_keys) - 1)
         places = torch.where(sorted_keys[further] <= keys, further, places)

@@ -12,8 +12,9 @@ from .configuration_elmo import ElmoConfig
 from .elmo_ids import IGNORED
 from .elmo_layers import BiGru, SequenceDropout, Trilinear, attend, lowest_outside
 from .elmo_linear import Linear
+from .elmo_packing import in_rows, pad, repeat_rows, unpad
 from .elmo_parallel import mean_loss
-from .elmo_recurrence import in_rows, pad
+from .elmo_transfers import to_device
 from .modeling_elmo_block import ElmoEmbeddingBlock
 
 NOT_IN_PASSAGE = -1e4  # the logit of every other position
@@ -58,7 +59,7 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
         words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         parts = words.pair("a question and a passage")
         question, passage = (
-            torch.cat([self.encoder(words.at_input[part], lengths), words.at_output[part]], dim=1)
+            torch.cat([self.encoder(unpad(words.at_input, part), lengths), unpad(words.at_output, part)], dim=1)
             for part, lengths in parts
         )
         (_, question_lengths), (in_passage, lengths) = parts
@@ -67,7 +68,7 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
         for_start = self.start_encoder(features, lengths)
         for_end = self.end_encoder(torch.cat([for_start, features], dim=1), lengths)
 
-        mask = pad(in_passage, words.mask)
+        mask = to_device(pad(in_passage, words.host_mask), features.device)
         start_logits, end_logits = (
             pad(scores[:, 0].float(), mask).masked_fill(~mask, NOT_IN_PASSAGE)
             for scores in (self.start_scores(for_start), self.end_scores(for_end))
@@ -88,7 +89,7 @@ class ElmoForQuestionAnswering(ElmoEmbeddingBlock):
         scores = self.similarity(rows, question)
         matches = attend(scores, question, question_mask)[mask]
         best = lowest_outside(scores, question_mask[:, None]).amax(2) * question_mask[:, :1]
-        summary = attend(best[:, None], rows, mask)[:, 0].repeat_interleave(lengths, dim=0)
+        summary = repeat_rows(attend(best[:, None], rows, mask)[:, 0], lengths)
         return self.after_attention(torch.cat([passage, matches, passage * matches, passage * summary], dim=1))
 
     def _read_itself(self, features: Tensor, lengths: Tensor) -> Tensor:

@@ -18,11 +18,12 @@ from .elmo_encoder import ElmoState, Encoder
 from .elmo_ids import BOS_ID, EOS_ID, IGNORED, PADDING, SENTENCE_END, SENTENCE_START, UNK_ID
 from .elmo_layer_cache import LayerCache, cached_layers
 from .elmo_linear import Linear, drop_threads_after_fork, is_bare, linear
+from .elmo_packing import pad
 from .elmo_parallel import is_replica, mean_loss, weights_of
 from .elmo_private_torch import is_being_traced
-from .elmo_recurrence import pad
 from .elmo_scalar_mix import ScalarMix
 from .elmo_token_encoder import TokenEncoder, distinct_rows
+from .elmo_transfers import to_device, to_host
 
 _PIECE_ROWS, _PIECE_WORDS = 512, 4096  # the logits that exist at any one time
 
@@ -161,6 +162,7 @@ class ElmoModel(ElmoPreTrainedModel):
         """
         if (state is not None or return_state) and is_replica(self):
             raise ValueError("nn.DataParallel would divide a state by layers, not by rows. Use one GPU, or DDP.")
+        input_ids, attention_mask, char_ids = to_host(input_ids, attention_mask, char_ids)
         mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
         tokens = self._tokens(input_ids, char_ids, mask)
         lengths = mask.sum(1) if sentence_lengths is None else sentence_lengths
@@ -186,6 +188,7 @@ class ElmoModel(ElmoPreTrainedModel):
         opens, closes = sentence_markers(input_ids, char_ids)
         is_word = mask_of(self.config, input_ids, attention_mask, char_ids) & ~opens & ~closes
         average = torch.stack(layers).mean(0)
+        is_word = to_device(is_word, average.device)
         total = (average * is_word[:, :, None]).sum(1)
         return total / is_word.sum(1, keepdim=True).clamp(min=1)
 
@@ -213,7 +216,7 @@ class ElmoModel(ElmoPreTrainedModel):
         """The L + 1 layers, each (N, 2P), of tokens that lie sentence after sentence."""
         config = self.config
         distinct, index = distinct_rows(tokens)
-        words = torch.zeros(0, config.projection_size, dtype=self.dtype, device=tokens.device)
+        words = torch.zeros(0, config.projection_size, dtype=self.dtype, device=self.device)
         if len(distinct):
             words = self.token_encoder(distinct[:, -config.max_characters_per_token :], distinct[:, 0])
 
@@ -221,7 +224,7 @@ class ElmoModel(ElmoPreTrainedModel):
         if dropout:
             shape = (config.num_hidden_layers, 2, len(index), config.projection_size)
             masks = nn.functional.dropout(words.new_ones(shape), dropout)
-        return self.encoder(words, index, lengths, state, masks)
+        return self.encoder(words, to_device(index, words.device), lengths, state, masks)
 
 
 def known_ids(config: ElmoConfig, word_ids: Tensor) -> Tensor:

@@ -13,10 +13,11 @@ from .elmo_gain import HEAD_GAIN, apply_head_gain
 from .elmo_layer_cache import LayerCache
 from .elmo_linear import Linear
 from .elmo_lstm import Lstm
-from .elmo_recurrence import pad
+from .elmo_packing import pad, unpad
 from .elmo_scalar_mix import ScalarMix
 from .elmo_settings import TASK_CHARACTER_SIZE, TASK_FILTER_WIDTH
 from .elmo_token_encoder import CharacterCnn, distinct_rows
+from .elmo_transfers import to_device, to_host
 from .elmo_word_vectors import WordVectors
 from .modeling_elmo_bilm import ElmoModel, ElmoPreTrainedModel, checked_mask, sentence_markers, wants_hidden_states
 
@@ -40,11 +41,12 @@ class ElmoEmbeddingOutput(ModelOutput):
 
 
 class Words(NamedTuple):
-    """A batch as the heads get it: only its N words, row after row."""
+    """A batch as the heads get it: only its N words, row after row. What follows `mask` is on the host."""
 
     at_input: Tensor  # (N, input_size)
     at_output: Tensor  # (N, output_size)
     mask: Tensor  # (B, T) where they were
+    host_mask: Tensor
     sentence: Tensor  # (N,) each one's sentence, counted from 0 in its row
     sentence_lengths: Tensor  # the words in each sentence of the batch
     sentences_in_row: Tensor  # (B,)
@@ -52,13 +54,13 @@ class Words(NamedTuple):
 
     @property
     def lengths(self) -> Tensor:
-        return self.mask.sum(1)
+        return self.host_mask.sum(1)
 
     def pair(self, what: str) -> list[tuple[Tensor, Tensor]]:
         """For each row's first sentence, then for the rest: which of the N words it has, and its (B,) lengths."""
         if (self.sentences_in_row < 2).any():
             raise ValueError(f"This model reads {what}. Give the tokenizer both, as in tokenizer(first, second).")
-        return [(part, pad(part, self.mask).sum(1)) for part in (self.sentence == 0, self.sentence > 0)]
+        return [(part, pad(part, self.host_mask).sum(1)) for part in (self.sentence == 0, self.sentence > 0)]
 
 
 class ElmoEmbeddingBlock(ElmoPreTrainedModel):
@@ -179,8 +181,8 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         """Gives an `ElmoEmbeddingOutput`. Like every head, it also takes `layer_cache` and `output_hidden_states`."""
         words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         return ElmoEmbeddingOutput(
-            at_input=pad(words.at_input, words.mask),
-            at_output=pad(words.at_output, words.mask),
+            at_input=pad(words.at_input, words.host_mask),
+            at_output=pad(words.at_output, words.host_mask),
             word_mask=words.mask,
             penalty=self.penalty,
             hidden_states=words.hidden_states,
@@ -197,6 +199,7 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
         **_: Any,
     ) -> Words:
         """For a subclass: the batch's `Words`, without padding. It takes what `forward` takes."""
+        input_ids, attention_mask, char_ids = to_host(input_ids, attention_mask, char_ids)
         mask = checked_mask(self.config, input_ids, attention_mask, char_ids)
         opens, closes = sentence_markers(input_ids, char_ids)
         word_mask = mask & ~opens & ~closes
@@ -215,14 +218,17 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
                 output_hidden_states=True,
                 return_dict=True,
             ).hidden_states
-        mixed = [layer[mask] for layer in (layers if self.config.mix_layers == "all" else layers[-1:])]
+        mixed = [unpad(layer, mask) for layer in (layers if self.config.mix_layers == "all" else layers[-1:])]
 
         features = [self.embedding_dropout(own) for own in self._own_features(input_ids, char_ids, word_mask)]
-        at_input = torch.cat(features + ([] if self.mix is None else [self.mix(mixed)[is_word]]), dim=1)
+        if self.mix is not None:
+            features.append(unpad(self.mix(mixed), is_word))
+        at_input = torch.cat(features, dim=1)
         return Words(
             at_input=at_input,
-            at_output=at_input[:, :0] if self.output_mix is None else self.output_mix(mixed)[is_word],
-            mask=word_mask,
+            at_output=at_input[:, :0] if self.output_mix is None else unpad(self.output_mix(mixed), is_word),
+            mask=to_device(word_mask, at_input.device),
+            host_mask=word_mask,
             sentence=starts.cumsum(1)[word_mask] - 1,
             sentence_lengths=in_batch[is_word].bincount(),
             sentences_in_row=starts.sum(1),
@@ -232,12 +238,13 @@ class ElmoEmbeddingBlock(ElmoPreTrainedModel):
     def _own_features(self, input_ids: Tensor | None, char_ids: Tensor | None, mask: Tensor) -> list[Tensor]:
         features = []
         if self.word_vectors is not None:
-            features.append(self.word_vectors(*(None if ids is None else ids[mask] for ids in (input_ids, char_ids))))
+            of_words = (None if ids is None else to_device(ids[mask], self.device) for ids in (input_ids, char_ids))
+            features.append(self.word_vectors(*of_words))
         if self.char_cnn is not None:
             if char_ids is None:
                 raise ValueError("This model has a character CNN, but got no char_ids. Call it as model(**batch).")
             distinct, index = distinct_rows(char_ids[mask].long())
-            features.append(self.char_cnn(distinct).index_select(0, index))
+            features.append(self.char_cnn(distinct).index_select(0, to_device(index, self.device)))
         return features
 
 

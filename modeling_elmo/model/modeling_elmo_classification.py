@@ -13,8 +13,9 @@ from .configuration_elmo import ElmoConfig
 from .elmo_ids import IGNORED
 from .elmo_layers import BiLstm, SequenceDropout, attend, attend_by_dot, lowest_outside, max_pool, mean_pool
 from .elmo_linear import Linear
+from .elmo_packing import from_rows, in_rows
 from .elmo_parallel import mean_loss
-from .elmo_recurrence import in_rows
+from .elmo_transfers import to_device
 from .modeling_elmo_block import ElmoEmbeddingBlock, Words
 
 _MAXOUT_PIECES = 4
@@ -55,13 +56,20 @@ class Bcn(nn.Module):
     def forward(self, words: Words) -> Tensor:
         encoded = self.encoder(self.before_encoder(words.at_input), words.lengths)
         rows, mask = in_rows(encoded, words.lengths)
-        context = attend_by_dot(rows, rows, mask)[mask]
+        context = from_rows(attend_by_dot(rows, rows, mask), words.lengths)
         integrated = self.integrator(torch.cat([encoded, encoded - context, encoded * context], dim=1), words.lengths)
 
         rows, _ = in_rows(torch.cat([integrated, words.at_output], dim=1), words.lengths)
         attended = attend(self.pooling_scores(rows).mT, rows, mask)[:, 0]
         pooled = [max_pool(rows, mask), -max_pool(-rows, mask), mean_pool(rows, mask), attended]
         return self.classifier(torch.cat(pooled, dim=1))
+
+
+def _first_texts_first(words: Words, what: str) -> tuple[Tensor, Tensor]:
+    """The order of the words that has all the pairs' first texts before the second ones, and their (2B,) lengths."""
+    (first, first_lengths), (second, second_lengths) = words.pair(what)
+    order = torch.cat([first.nonzero(), second.nonzero()])[:, 0]
+    return to_device(order, words.at_input.device), torch.cat([first_lengths, second_lengths])
 
 
 class Esim(nn.Module):
@@ -84,17 +92,13 @@ class Esim(nn.Module):
 
     def forward(self, words: Words) -> Tensor:
         # The premises come first and then the hypotheses, so that each LSTM reads them all in one pass.
-        (first, first_lengths), (second, second_lengths) = words.pair("a premise and a hypothesis")
-        order, lengths = (
-            torch.cat([first.nonzero(), second.nonzero()])[:, 0],
-            torch.cat([first_lengths, second_lengths]),
-        )
+        order, lengths = _first_texts_first(words, "a premise and a hypothesis")
         encoded = self.encoder(words.at_input.index_select(0, order), lengths)
         encoded = torch.cat([encoded, words.at_output.index_select(0, order)], dim=1)
 
         rows, mask = in_rows(encoded, lengths)
-        other, other_mask = (each.roll(len(first_lengths), 0) for each in (rows, mask))
-        aligned = attend_by_dot(rows, other, other_mask)[mask]
+        other, other_mask = (each.roll(len(words.mask), 0) for each in (rows, mask))
+        aligned = from_rows(attend_by_dot(rows, other, other_mask), lengths)
         compared = self.comparison(torch.cat([encoded, aligned, encoded - aligned, encoded * aligned], dim=1))
 
         rows, _ = in_rows(self.composer(self.dropout(compared, lengths), lengths), lengths)
@@ -123,11 +127,11 @@ class Alignment(nn.Module):
         )
 
     def forward(self, words: Words) -> Tensor:
-        (first, first_lengths), (second, second_lengths) = words.pair("two texts")
+        order, lengths = _first_texts_first(words, "two texts")
         features = torch.cat([words.at_input, words.at_output], dim=1)
-        rows, mask = in_rows(torch.cat([features[first], features[second]]), torch.cat([first_lengths, second_lengths]))
-        partners = torch.arange(len(rows), device=rows.device).roll(len(first_lengths))
-        return self.compare(rows, mask, partners)[: len(first_lengths)]
+        rows, mask = in_rows(features.index_select(0, order), lengths)
+        partners = torch.arange(len(rows), device=rows.device).roll(len(words.mask))
+        return self.compare(rows, mask, partners)[: len(words.mask)]
 
     def compare(self, rows: Tensor, mask: Tensor, partners: Tensor) -> Tensor:
         """The logits of each of the (B, T, size) texts with its partner among them. They are the same both ways."""

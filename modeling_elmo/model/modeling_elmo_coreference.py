@@ -156,7 +156,8 @@ class ElmoForCoreference(ElmoEmbeddingBlock):
         """
         words = self.embed_words(input_ids, attention_mask, char_ids, **kwargs)
         states = torch.cat([self.bilstm(words.at_input, words.sentence_lengths), words.at_output], dim=1)
-        parts = (part.split(words.lengths.tolist()) for part in (words.at_input, states, words.sentence))
+        sentence = words.sentence.to(states.device)
+        parts = (part.split(words.lengths.tolist()) for part in (words.at_input, states, sentence))
 
         found, total, count = [], states.sum() * 0, 0
         for row, document in enumerate(map(Document, *parts)):

@@ -16,7 +16,7 @@ from .corpus import Position
 from .learner import Learner
 from .recipe import Recipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATE_FILE = "training_state.json"
 
 
@@ -25,6 +25,8 @@ class Progress:
     corpus_digest: str
     started_from: str | None = None
     has_new_softmax: bool = False  # under a biLM that was trained already
+    teacher_digests: list[str] = field(default_factory=list)
+    first_format_version: int = FORMAT_VERSION  # with which the run began
     step: int = 0
     tokens: int = 0
     seconds: float = 0.0
@@ -51,7 +53,7 @@ def read_state(checkpoint: Path) -> tuple[dict[str, Any], Progress]:
                 f"{checkpoint} has format_version {state['format_version']}, and this modeling-elmo reads up to "
                 f"{FORMAT_VERSION}. Upgrade modeling-elmo to resume it."
             )
-        progress = Progress(**state["progress"])
+        progress = Progress(**{"first_format_version": state["format_version"], **state["progress"]})
         progress.position = Position(*progress.position)
         return asdict(Recipe.of(state["recipe"])), progress
     except (KeyError, TypeError) as error:

@@ -2,33 +2,36 @@
 
 import hashlib
 import json
+import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from datasets import Dataset, Features, Value
-from datasets.arrow_writer import ArrowWriter
+import pyarrow
+from pyarrow import compute
 
 from ..errors import ElmoError
-from ..files.writing import atomic_write
+from ..files.writing import atomic_write, write_text
 from ..formats.corpora import TextSources
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..progress import progress_bar
 from ..text.batching import by_budget
+from ..text.numbered import NumberedText
 from .recipe import Recipe
 from .sources import by_reading
 
-Batch = list[list[str]]
+ReadOutputs = Callable[[Sequence[int]], np.ndarray]  # a teacher's, for some blocks
 
 # A row of the table is a block of neighbouring sentences. Each epoch deals the blocks of all sources
 # into pools, and shuffles each pool's sentences. So memory holds one pool, whatever the corpus.
-_COLUMNS = Features(text=Value("string"), weight=Value("float64"))
-_BLOCK_WORDS = 512
+_COLUMNS = pyarrow.schema({"text": "string", "weight": "float64", "words": "int64", "sentences": "int64"})
+_BLOCKS_TO_WRITE = 1000  # at once
+BLOCK_WORDS = 512
 _POOL_BLOCKS = 512
 _MIN_COUNTED_WORDS = 500_000
 _UNSPLIT_RUN = re.compile("[\u3041-\u309f\u3400-\u9fff]{5}")  # Han and hiragana, whose words have up to four letters
@@ -40,6 +43,25 @@ class Position(NamedTuple):
     epoch: int = 0
     pool: int = 0
     batch: int = 0
+
+
+class Batch(NamedTuple):
+    """Sentences, longest first, and what the teachers say of them."""
+
+    text: NumberedText
+    frequencies: np.ndarray  # (N,) of each token's word, in its pool
+    vectors: np.ndarray | None = None  # (N, size)
+    embeddings: np.ndarray | None = None  # (B, size)
+
+    @classmethod
+    def of(cls, text: NumberedText, vectors: np.ndarray | None = None, embeddings: np.ndarray | None = None) -> Self:
+        return cls(text, np.bincount(text.tokens)[text.tokens] / len(text.tokens), vectors, embeddings)
+
+    def take(self, sentences: np.ndarray) -> "Batch":
+        places = self.text.places(sentences)
+        vectors = None if self.vectors is None else self.vectors[places]
+        embeddings = None if self.embeddings is None else self.embeddings[sentences]
+        return Batch(self.text.take(sentences), self.frequencies[places], vectors, embeddings)
 
 
 class Corpus:
@@ -58,7 +80,8 @@ class Corpus:
         self.epoch_sentences: float = facts["epoch_sentences"]
         self.digest: str = facts["digest"]
         self.counts: dict[str, float] = facts["counts"]
-        self._blocks = Dataset.from_file(str(folder / "blocks.arrow"))
+        with pyarrow.memory_map(str(folder / "blocks.arrow")) as file:
+            self._blocks = pyarrow.ipc.open_stream(file).read_all()
 
     @property
     def epoch_predictions(self) -> float:
@@ -69,20 +92,39 @@ class Corpus:
         """Unmap the table. Windows deletes no file that is mapped."""
         del self._blocks
 
-    def batches(self, recipe: Recipe, start: Position) -> Iterator[tuple[Batch, Position]]:
-        """Batches without end, each with the position after it."""
-        pool_blocks = max(_POOL_BLOCKS, 16 * recipe.batch_words // _BLOCK_WORDS)
-        weights = self._blocks.data["weight"].to_numpy()
+    def read(self, blocks: Sequence[int]) -> NumberedText:
+        """The words are numbered among these blocks alone, since a table of all would grow with the corpus."""
+        column = self._blocks["text"]
+        texts = pyarrow.array([column[block].as_py() for block in blocks], pyarrow.large_string())
+        sentences = compute.split_pattern(compute.split_pattern(texts, "\n").flatten(), " ")
+        numbered = sentences.flatten().dictionary_encode()
+        return NumberedText(
+            words=numbered.dictionary.to_numpy(zero_copy_only=False),
+            tokens=numbered.indices.to_numpy().astype(np.int64),
+            lengths=sentences.value_lengths().to_numpy().astype(np.int64),
+        )
+
+    def block_sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The words in each block, and the sentences."""
+        return self._blocks["words"].to_numpy().copy(), self._blocks["sentences"].to_numpy().copy()
+
+    def batches(
+        self, recipe: Recipe, start: Position, teachers: Sequence[ReadOutputs | None] = ()
+    ) -> Iterator[tuple[Batch, Position]]:
+        """Batches without end, each with the position after it. `teachers` give its vectors and its embeddings."""
+        pool_blocks = max(_POOL_BLOCKS, 16 * recipe.batch_words // BLOCK_WORDS)
+        weights = self._blocks["weight"].to_numpy()
         for epoch in count(start.epoch):
             order = _blocks_of_epoch(weights, np.random.default_rng([recipe.seed, epoch]))
             for pool, blocks in enumerate(np.array_split(order, -(-len(order) // pool_blocks))):
                 if (epoch, pool) < start[:2]:
                     continue
-                sentences = "\n".join(self._blocks[blocks.tolist()]["text"]).split("\n")
-                batches = _deal(sentences, recipe, np.random.default_rng([recipe.seed, epoch, pool + 1]))
-                for number, batch in enumerate(batches):
+                numbers = blocks.tolist()
+                whole = Batch.of(self.read(numbers), *(read(numbers) if read else None for read in teachers))
+                batches = _deal(whole.text.lengths + 1, recipe, np.random.default_rng([recipe.seed, epoch, pool + 1]))
+                for number, sentences in enumerate(batches):
                     if (epoch, pool, number) >= start:
-                        yield [sentences[i].split(" ") for i in batch], Position(epoch, pool, number + 1)
+                        yield whole.take(sentences), Position(epoch, pool, number + 1)
 
 
 def _blocks_of_epoch(weights: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -95,9 +137,8 @@ def _blocks_of_epoch(weights: np.ndarray, random: np.random.Generator) -> np.nda
     return random.permutation(np.repeat(np.arange(len(weights)), times.astype(int)))
 
 
-def _deal(sentences: list[str], recipe: Recipe, random: np.random.Generator) -> list[np.ndarray]:
+def _deal(sizes: np.ndarray, recipe: Recipe, random: np.random.Generator) -> list[np.ndarray]:
     """Sentence numbers, in batches of nearly equal words."""
-    sizes = np.array([sentence.count(" ") + 2 for sentence in sentences])
 
     def cut(rows: np.ndarray, words: int) -> list[np.ndarray]:
         ends = sizes[rows].cumsum()
@@ -106,7 +147,7 @@ def _deal(sentences: list[str], recipe: Recipe, random: np.random.Generator) -> 
 
     batches = [
         batch
-        for group in cut(random.permutation(len(sentences)), recipe.batch_words * recipe.sorted_batches)
+        for group in cut(random.permutation(len(sizes)), recipe.batch_words * recipe.sorted_batches)
         for batch in cut(group[np.argsort(-sizes[group], kind="stable")], recipe.batch_words)
     ]
     return [batches[i] for i in random.permutation(len(batches))]
@@ -121,6 +162,7 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
         recipe.pretokenized,
         recipe.vocab_size,
         [*map(list, recipe.sources.items())],
+        recipe.has_teacher and recipe.window,
     ]
     facts_file = folder / "facts.json"
     if signature and facts_file.exists() and json.loads(facts_file.read_text())["origin"] == origin:
@@ -128,26 +170,40 @@ def prepare(text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder:
     facts_file.unlink(missing_ok=True)
 
     tally = _Tally(max_counted=max(_MIN_COUNTED_WORDS, 4 * recipe.vocab_size))
-    with (
-        atomic_write(folder / "blocks.arrow") as tmp_path,
-        ArrowWriter(features=_COLUMNS, path=str(tmp_path), writer_batch_size=1000) as table,
-        progress_bar("Reading", " words", unit_scale=True) as bar,
-    ):
+    with atomic_write(folder / "blocks.arrow") as tmp_path, tmp_path.open("wb") as file:
+        with pyarrow.ipc.new_stream(file, _COLUMNS) as table:
+            for rows in by_budget(_blocks(text, tokenizer, recipe, tally), _BLOCKS_TO_WRITE, lambda _: 1):
+                table.write_batch(pyarrow.RecordBatch.from_pylist(rows, _COLUMNS))
+        if not tally.words:
+            raise ElmoError(f"There are no words in {', '.join(text.sources[:3])}.")
+    write_text(facts_file, json.dumps({"origin": origin, **tally.facts()}))
+
+
+def _blocks(
+    text: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, tally: "_Tally"
+) -> Iterator[dict[str, object]]:
+    """The table's rows, which are counted as they go by."""
+    with progress_bar("Reading", " words", unit_scale=True) as bar:
         for reading, part in by_reading(text, recipe.sources, recipe.pretokenized):
-            for block in by_budget(reading.sentences(part, tokenizer), _BLOCK_WORDS, len):
+            sentences = reading.sentences(part, tokenizer)
+            if recipe.has_teacher:  # whose losses need both directions of a sentence in one window
+                sentences = _in_pieces(sentences, recipe.window - 1)
+            for block in by_budget(sentences, BLOCK_WORDS, len):
                 joined = "\n".join(map(" ".join, block))
                 tokens = [word for sentence in block for word in sentence]
                 if not tally.words:
                     tokenizer.character_encoder.warn_if_many_are_cut(tokens)
                     _warn_if_unsplit(tokens)
-                table.write({"text": joined, "weight": reading.weight})
                 tally.add(joined, tokens, len(block), reading.weight)
                 bar.update(len(tokens))
-        if not tally.words:
-            raise ElmoError(f"There are no words in {', '.join(text.sources[:3])}.")
-        table.finalize()
-    with atomic_write(facts_file) as tmp_path, tmp_path.open("w") as file:
-        json.dump({"origin": origin, **tally.facts()}, file)
+                yield {"text": joined, "weight": reading.weight, "words": len(tokens), "sentences": len(block)}
+
+
+def _in_pieces(sentences: Iterator[list[str]], max_words: int) -> Iterator[list[str]]:
+    for words in sentences:
+        size = math.ceil(len(words) / math.ceil(len(words) / max_words))
+        for start in range(0, len(words), size):
+            yield words[start : start + size]
 
 
 class _Tally:

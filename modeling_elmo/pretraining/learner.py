@@ -1,185 +1,163 @@
-"""One update of the weights, from one batch, on any number of processes.
-
-Every process sees the whole batch and takes its share. All randomness is derived from the seed, the
-step and a sentence's place in the batch. So the update depends neither on how the batch is shared
-out, nor on any random state that a checkpoint would have to save.
-"""
+"""One update of the weights, on any number of processes. The host waits for the device once in it."""
 
 import math
+from collections.abc import Callable
 from contextlib import nullcontext
-from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from ..inference.windows import NoisyWord, Window, Word, windows
 from ..kernel import kernel_has_bfloat16, kernel_in_bfloat16
+from ..model.configuration_elmo import ElmoConfig
 from ..model.elmo_encoder import ElmoState
-from ..model.elmo_ids import BOS_ID, EOS_ID
+from ..model.elmo_transfers import to_device
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..signals import DeferredSignals
-from ..text.batching import by_budget
-from ..text.noise import with_typos
-from .corpus import Batch
+from .distillation import LANGUAGE_MODEL_WEIGHT, DistillationHeads
+from .dropout import draw_dropout
 from .muon import Muon
 from .recipe import Recipe
-from .sampled_softmax import SampledSoftmax, Sampler
+from .sampled_softmax import SampledSoftmax
+from .steps import Step
+from .windows import Window
+
+
+class Losses(NamedTuple):
+    loss: float  # the language model's, as the mean of a prediction
+    teacher_loss: float
 
 
 class Learner:
+    """
+    Args:
+        heads: For a run with a teacher.
+    """
+
     def __init__(
         self,
         model: ElmoForLanguageModeling,
         tokenizer: ElmoTokenizer,
-        counts: Tensor,
         recipe: Recipe,
         accelerator: Accelerator,
+        heads: DistillationHeads | None = None,
+        draw_dropout: Callable[[Step, ElmoConfig, int, torch.device], Tensor] = draw_dropout,
     ) -> None:
-        nn.Module.to(model.train(), accelerator.device)
         self.model = model
         self.tokenizer = tokenizer
         self.recipe = recipe
         self.accelerator = accelerator
-        self.sampler = Sampler(counts, recipe.negatives)
+        self.heads = heads
+        self._draw_dropout = draw_dropout
+        nn.ModuleList(filter(None, [model, heads])).train().to(accelerator.device)
+        self._dense_weights = [*model.elmo.parameters(), *(heads.parameters() if heads else ())]
         self.scaler = accelerator.scaler or torch.amp.GradScaler("cpu", enabled=False)
-        self.optimizers = _optimizers(model, recipe)
+        self.optimizers = _optimizers(model, self._dense_weights, recipe)
         # Autocast would turn the compiled kernel off, so that does its own rounding where it can.
         is_bfloat16_on_cpu = accelerator.device.type == "cpu" and accelerator.mixed_precision == "bf16"
         self.kernel_rounds = is_bfloat16_on_cpu and kernel_has_bfloat16()
 
-    def step(
-        self,
-        batch: Batch,
-        step: int,
-        learning_rate: float,
-        softmax_only: bool = False,
-        signals: DeferredSignals | None = None,
-    ) -> float | None:
-        """Learn from sentences that come longest first. Returns the mean loss of a prediction.
+    def learn(
+        self, step: Step, learning_rate: float, softmax_only: bool = False, signals: DeferredSignals | None = None
+    ) -> Losses | None:
+        """Update the weights, unless the loss or its gradient is not finite.
 
-        If that is not finite, the weights are left as they were. So they are if any process has got a signal before the
-        update, and then None is returned.
+        They are also left as they were if any process has got a signal before the update, and then None is returned.
         """
         signals = signals or DeferredSignals()
-        self.model.elmo.requires_grad_(not softmax_only)
-        distinct = {word for words in batch for word in words}
-        targets = torch.tensor([BOS_ID, EOS_ID, *self.tokenizer.convert_words_to_ids(distinct)])
-        softmax = SampledSoftmax(self.model.softmax, targets, *self.sampler.draw(self._generator("cpu", step)))
-        predictions = sum(len(words) + 1 for words in batch)  # in each direction
-
-        loss = torch.zeros(1, device=self.accelerator.device)
-        with kernel_in_bfloat16(self.kernel_rounds):
-            signals.unless_signalled(lambda: self._back_propagate(batch, step, softmax, predictions, loss))
-        signalled = torch.full_like(loss, signals.received)
-        trained = [weight for weight in self.model.elmo.parameters() if weight.requires_grad]
-        self._sum_over_processes([*trained, softmax.weight, softmax.bias], [loss, signalled])
-        if signalled.item():
-            self.model.zero_grad()
-            return None
-
-        softmax.hand_over_gradients()
-        mean_loss = loss.item() / (2 * predictions)
         optimizers = self.optimizers[-1:] if softmax_only else self.optimizers
-        if math.isfinite(mean_loss) and not self._update(optimizers, learning_rate):
-            mean_loss = math.nan
-        self.model.zero_grad()
-        return mean_loss
+        for weight in self._dense_weights:
+            weight.requires_grad_(not softmax_only)
+        softmax = SampledSoftmax(self.model.softmax, step.candidates)
+        weights = [softmax.weight, softmax.bias, *([] if softmax_only else self._dense_weights)]
 
-    def _back_propagate(self, batch: Batch, step: int, softmax: SampledSoftmax, predictions: int, loss: Tensor) -> None:
-        """Add this process's share to the gradients, and to `loss`."""
-        share = range(self.accelerator.process_index, len(batch), self.accelerator.num_processes)
-        for rows in by_budget(share, self.recipe.micro_batch_words, lambda row: len(batch[row]) + 1):
-            generators = [self._generator(self.accelerator.device, step, row + 1) for row in rows]
+        totals = torch.zeros(len(Losses._fields), device=self.accelerator.device)
+        with kernel_in_bfloat16(self.kernel_rounds):
+            signals.unless_signalled(lambda: self._back_propagate(step, softmax, not softmax_only, totals))
+        signalled = totals.new_full((1,), signals.received)
+        gradients = _gradients_of(weights)
+        self._sum_over_processes([*gradients, totals, signalled])
+        gradients[:2] = softmax.hand_over_gradients()
+        for optimizer in optimizers:
+            self.scaler.unscale_(optimizer)
+
+        norm = nn.utils.get_total_norm(gradients)
+        total, teacher_loss, any_signal, gradient_norm = torch.cat([totals, signalled, norm[None]]).tolist()
+        losses = Losses(total / (2 * step.predictions), teacher_loss)
+        if not any_signal:
+            if math.isfinite(total + gradient_norm):
+                self._update(optimizers, gradients, gradient_norm, learning_rate)
+            elif not self.scaler.is_enabled():  # which would try again with a smaller scale
+                losses = losses._replace(loss=math.nan)
+            self.scaler.update()
+        for weight in (*self._dense_weights, self.model.softmax.weight, self.model.softmax.bias):
+            weight.grad = None
+        return None if any_signal else losses
+
+    def _back_propagate(self, step: Step, softmax: SampledSoftmax, distils: bool, totals: Tensor) -> None:
+        """Add this process's share to the gradients, and to the totals of the two losses."""
+        config = self.model.config
+        kept = None
+        if config.lm_dropout:
+            kept = self._draw_dropout(step, config, self.recipe.seed, self.accelerator.device)
+        weight = (LANGUAGE_MODEL_WEIGHT if self.heads else 1) / step.predictions
+
+        for windows, teacher_targets in step.micro_batches:
             state = None
-            for window in windows(
-                [self._as_read(batch[row], step, row) for row in rows], self.tokenizer, self.recipe.window
-            ):
+            for window in windows:
                 with nullcontext() if self.kernel_rounds else self.accelerator.autocast():
-                    total, state = self._read(window, state, generators, softmax)
-                self.scaler.scale(total * (self.recipe.loss_scale / predictions)).backward()
-                loss += total.detach()
-
-    def _as_read(self, words: list[str], step: int, row: int) -> list[Word]:
-        """Some sentences lose their case or get typos. So the model learns to see the true words in such text."""
-        recipe = self.recipe
-        random = Random(f"{recipe.seed} {step} {row}")
-        read = with_typos(words, random) if random.random() < recipe.misspelt_share else words
-        draw = random.random()
-        if draw < recipe.lower_case_share + recipe.upper_case_share:
-            read = list(map(str.lower if draw < recipe.lower_case_share else str.upper, read))
-        return [
-            word if spelling == word else NoisyWord(spelling, word) for spelling, word in zip(read, words, strict=True)
-        ]
+                    total, layers, state = self._read(window, state, kept, softmax)
+                    teacher_loss = total.new_zeros(())
+                    if self.heads and distils:
+                        teacher_loss = self.heads(layers, teacher_targets)
+                self.scaler.scale((weight * total + teacher_loss) * self.recipe.loss_scale).backward()
+                totals += torch.stack([total, teacher_loss]).detach()
 
     def _read(
-        self, window: Window, state: ElmoState | None, generators: list[torch.Generator], softmax: SampledSoftmax
-    ) -> tuple[Tensor, ElmoState]:
-        """The summed loss of a window, and the state for the next, through which no gradient flows."""
-        char_ids, word_ids, inputs, targets = (tensor.to(self.accelerator.device) for tensor in window[:4])
+        self, window: Window, state: ElmoState | None, kept: Tensor | None, softmax: SampledSoftmax
+    ) -> tuple[Tensor, list[Tensor], ElmoState]:
+        """The summed loss of a window, its layers, and the state for the next, through which no gradient flows."""
+        device = self.accelerator.device
         if state is not None:
             state = ElmoState(*(part[:, :, : len(window.lengths)] for part in state))
-        masks = self._dropout_masks(window.lengths, generators)
-        words = self.model.elmo.token_encoder(char_ids, word_ids)
-        layers, state = self.model.elmo.encoder(words, inputs, window.lengths, state, masks)
+        masks = None
+        if kept is not None:
+            masks = kept.index_select(0, to_device(window.steps, device)).permute(1, 2, 0, 3)
+            masks = masks / (1 - self.model.config.lm_dropout)
+
+        words = self.model.elmo.token_encoder(window.char_ids, window.word_ids)
+        layers, state = self.model.elmo.encoder(words, to_device(window.inputs, device), window.lengths, state, masks)
         contexts = torch.stack(layers[-1].chunk(2, dim=1))  # (2, N, P)
         if masks is not None:
             contexts = contexts * masks[-1]
-        return softmax.loss(contexts.flatten(0, 1), targets.flatten()), state.detach()
+        total = softmax.loss(contexts.flatten(0, 1), to_device(window.targets.flatten(), device))
+        return total, layers, state.detach()
 
-    def _dropout_masks(self, lengths: Tensor, generators: list[torch.Generator]) -> Tensor | None:
-        """(L + 1, 2, N, P): for each LSTM's input, and for the top output."""
-        config = self.model.config
-        if not config.lm_dropout:
-            return None
-        shape = (config.num_hidden_layers + 1, 2, config.projection_size)
-        noise = torch.empty(int(lengths.sum()), *shape, device=self.accelerator.device)
-        for rows, generator in zip(noise.split(lengths.tolist()), generators, strict=False):
-            rows.uniform_(generator=generator)
-        return noise.ge_(config.lm_dropout).div_(1 - config.lm_dropout).permute(1, 2, 0, 3)
-
-    def _generator(self, device: torch.device | str, *key: int) -> torch.Generator:
-        seed = np.random.SeedSequence([self.recipe.seed, *key]).generate_state(1)[0]
-        return torch.Generator(device).manual_seed(int(seed))
-
-    def _sum_over_processes(self, weights: list[Tensor], others: list[Tensor]) -> None:
+    def _sum_over_processes(self, tensors: list[Tensor]) -> None:
         """One exchange a step, however many windows and sentences each process had, even none."""
-        tensors = list(others)
-        for weight in weights:
-            if weight.grad is None:
-                weight.grad = torch.zeros_like(weight)
-            tensors.append(weight.grad)
         if self.accelerator.num_processes > 1:
             sums = self.accelerator.reduce(torch.cat([tensor.flatten() for tensor in tensors]), "sum")
             for tensor, total in zip(tensors, sums.split([tensor.numel() for tensor in tensors]), strict=True):
                 tensor.copy_(total.view(tensor.shape))
 
-    def _update(self, optimizers: list[torch.optim.Optimizer], learning_rate: float) -> bool:
-        """Clip and apply the gradients. False if they are not finite, and no float16 scaler is there to retry."""
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = learning_rate
-            self.scaler.unscale_(optimizer)
-        gradients = [weight.grad for weight in self.model.parameters() if weight.grad is not None]
-        values = [gradient.values() if gradient.is_sparse else gradient for gradient in gradients]
-        norm = float(nn.utils.get_total_norm(values))
-        if not math.isfinite(norm) and not self.scaler.is_enabled():
-            return False
+    def _update(
+        self, optimizers: list[torch.optim.Optimizer], gradients: list[Tensor], norm: float, learning_rate: float
+    ) -> None:
         if norm > self.recipe.max_grad_norm:
-            for value in values:
-                value.mul_(self.recipe.max_grad_norm / norm)
+            for gradient in gradients:
+                gradient.mul_(self.recipe.max_grad_norm / norm)
         with torch.sparse.check_sparse_tensor_invariants(False):
             for optimizer in optimizers:
-                self.scaler.step(optimizer)
-        self.scaler.update()
-        return True
+                optimizer.param_groups[0]["lr"] = learning_rate
+                optimizer.step()
 
     def state_dict(self) -> dict[str, Any]:
         return {
             "optimizers": [optimizer.state_dict() for optimizer in self.optimizers],
             "scaler": self.scaler.state_dict(),
+            "heads": self.heads.state_dict() if self.heads else {},
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -187,11 +165,24 @@ class Learner:
             optimizer.load_state_dict(saved)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
+        if self.heads:
+            self.heads.load_state_dict(state["heads"])
 
 
-def _optimizers(model: ElmoForLanguageModeling, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def _gradients_of(weights: list[Tensor]) -> list[Tensor]:
+    """With zeros for a weight that got none."""
+    gradients = []
+    for weight in weights:
+        if weight.grad is None:
+            weight.grad = torch.zeros_like(weight)
+        gradients.append(weight.grad)
+    return gradients
+
+
+def _optimizers(
+    model: ElmoForLanguageModeling, dense: list[nn.Parameter], recipe: Recipe
+) -> list[torch.optim.Optimizer]:
     """The softmax's comes last. It touches only the rows that a step used."""
-    dense = list(model.elmo.parameters())
     sparse = list(model.softmax.parameters())
     if recipe.optimizer == "adagrad":
         return [torch.optim.Adagrad(group, initial_accumulator_value=1.0) for group in (dense, sparse)]

@@ -4,9 +4,12 @@ import logging
 import math
 import signal
 import time
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from typing import NoReturn
 
 from ..errors import ElmoError
@@ -14,12 +17,16 @@ from ..formats.corpora import TextSources
 from ..inference.scorer import Perplexity, Scorer
 from ..progress import progress_bar
 from ..signals import DeferredSignals
+from ..text.batching import prefetched
 from . import checkpoints
 from .checkpoints import Progress
-from .corpus import Corpus
-from .learner import Learner
+from .corpus import Corpus, Position
+from .learner import Learner, Losses
 from .report import Metrics
 from .sources import by_reading
+from .starting_point import word_counts
+from .steps import Step, StepPlanner
+from .teacher_outputs import TeacherOutputs
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +35,7 @@ logger = logging.getLogger(__name__)
 class Loop:
     learner: Learner
     corpus: Corpus
+    teachers: TeacherOutputs
     valid: TextSources | None
     progress: Progress
     metrics: Metrics
@@ -38,40 +46,40 @@ class Loop:
         recipe = self.learner.recipe
         progress = self.progress
         is_main = self.learner.accelerator.is_main_process
-        batches = self.corpus.batches(recipe, progress.position)
-        losses = []
+        recent: list[Losses] = []
         logged = (progress.tokens, progress.seconds)
         bar = progress_bar("Training", "%", show=is_main, total=100, initial=100 * self.done(), bar_format=_BAR)
         saved_step = progress.step
         saved_at = time.monotonic()
-        with bar, DeferredSignals() as signals:
+        with bar, DeferredSignals() as signals, closing(prefetched(self._steps())) as steps:
             while self.done() < 1:
                 began = time.perf_counter()
-                batch, position = next(batches)
+                step, position = next(steps)
                 rate = self.learning_rate()
                 softmax_only = progress.has_new_softmax and self.done() < recipe.softmax_only_share
-                loss = self.learner.step(batch, progress.step, rate, softmax_only, signals)
-                if loss is None:
+                losses = self.learner.learn(step, rate, softmax_only, signals)
+                if losses is None:
                     self._stop(signals.received or signal.SIGTERM, is_saved=saved_step == progress.step)
-                losses.append(loss)
-                if not math.isfinite(loss):
+                recent.append(losses)
+                if not math.isfinite(losses.loss):
                     raise ElmoError(
                         f"The loss or its gradient is not finite at step {progress.step + 1}. Any checkpoints in "
                         f"{self.folder} are sound: start a run --from the last one, with a lower learning_rate."
                     )
                 progress.step = progress.step + 1
                 progress.position = position
-                progress.tokens += sum(len(words) + 1 for words in batch)
+                progress.tokens += step.predictions
                 progress.seconds += time.perf_counter() - began
 
                 is_last = self.done() >= 1
-                loss = sum(losses) / len(losses)
+                loss, teacher_loss = map(fmean, zip(*recent, strict=True))
                 speed = (progress.tokens - logged[0]) / (progress.seconds - logged[1])
                 bar.set_postfix_str(f"step {progress.step}, loss {loss:.3f}, {speed:,.0f} words/s", refresh=False)
                 bar.update(min(100, 100 * self.done()) - bar.n)
                 if progress.step % recipe.log_steps == 0 or is_last:
-                    self.metrics.log(progress.step, loss=loss, learning_rate=rate, words_per_second=speed)
-                    losses = []
+                    of_teacher = {"teacher_loss": teacher_loss} if recipe.has_teacher else {}
+                    self.metrics.log(progress.step, loss=loss, **of_teacher, learning_rate=rate, words_per_second=speed)
+                    recent = []
                     logged = (progress.tokens, progress.seconds)
                 if progress.step % recipe.eval_steps == 0 and not is_last:
                     signals.unless_signalled(lambda: self.validate(recipe.eval_sentences))
@@ -83,6 +91,18 @@ class Loop:
                     self.metrics.plot()
         if signals.received:  # during the last update
             self._stop(signals.received, is_saved=True, together=False)
+
+    def _steps(self) -> Iterator[tuple[Step, Position]]:
+        """Each with the position after it."""
+        learner = self.learner
+        accelerator = learner.accelerator
+        counts = word_counts(self.corpus, learner.tokenizer, learner.model.config.vocab_size)
+        planner = StepPlanner(
+            learner.tokenizer, counts, learner.recipe, accelerator.process_index, accelerator.num_processes
+        )
+        batches = self.corpus.batches(learner.recipe, self.progress.position, self.teachers)
+        for number, (batch, position) in enumerate(batches, self.progress.step):
+            yield planner.plan(batch, number), position
 
     def _stop(self, number: int, is_saved: bool, together: bool = True) -> NoReturn:
         if self.learner.accelerator.is_main_process and not is_saved:

@@ -39,6 +39,9 @@ class Recipe:
     vocab_size: int = setting(30_000, at_least=4)  # which includes three markers
     min_count: int = setting(2, above=0)
     word_vectors: str | None = None  # to start from
+    teacher: str | None = None  # whose word vectors are learnt
+    sentence_teacher: str | None = None
+    teacher_precision: Literal["float32", "bfloat16", "float16"] = "float32"
     sources: Patterns = field(default_factory=dict)
     lower_case_share: float = setting(0.0, **_SHARE)  # of the sentences, read so while their true words are predicted
     upper_case_share: float = setting(0.0, **_SHARE)
@@ -76,9 +79,15 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.lower_case_share + self.upper_case_share > 1:
             raise ElmoError("lower_case_share and upper_case_share must add up to at most 1.")
+        if self.has_teacher and self.window < 2:
+            raise ElmoError("With a teacher, window must be at least 2.")
         check_patterns(self.sources)
         check_keys(self.model, [name for name in rules_of(ElmoSettings) if name not in _SET_BY_THE_RUN])
         self.config(self.vocab_size)
+
+    @property
+    def has_teacher(self) -> bool:
+        return bool(self.teacher or self.sentence_teacher)
 
     def config(self, vocab_size: int) -> ElmoConfig:
         try:

@@ -24,7 +24,7 @@ from .recipe import Recipe
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LOGGED = {"step", "loss", "learning_rate", "words_per_second", "forward", "backward", "tokens"}
+_LOGGED = {"step", "loss", "teacher_loss", "learning_rate", "words_per_second", "forward", "backward", "tokens"}
 
 
 def _records_in(path: Path) -> Iterator[dict[str, Any] | None]:

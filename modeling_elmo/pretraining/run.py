@@ -21,17 +21,21 @@ from ..files.settings import Settings
 from ..formats.corpora import TextSources
 from ..loading.classes import with_splitter
 from ..loading.folders import load, load_bilm, save
+from ..model.configuration_elmo import ElmoConfig
 from ..model.modeling_elmo_bilm import ElmoForLanguageModeling
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..processes import main_process_only
 from . import checkpoints, starting_point
 from .checkpoints import Progress
 from .corpus import Corpus, prepare
+from .distillation import DistillationHeads
+from .dropout import draw_dropout, draw_dropout_by_sentence
 from .learner import Learner
 from .loop import Loop
 from .recipe import Recipe
 from .report import Metrics, has_other_metrics, origin_of, training_card
 from .sources import check_all_match
+from .teacher_outputs import TeacherOutputs, label_corpus
 from .vector_start import start_from_vectors
 
 logger = logging.getLogger(__name__)
@@ -60,14 +64,21 @@ def pretrain(
         with main_process_only() as is_main:
             if is_main:
                 check_all_match(settings.get("sources", {}), sources)
-                stack.enter_context(_locked_output_dir(folder, [start_from, *sources], resume, overwrite))
+                stack.enter_context(
+                    _locked_output_dir(
+                        folder,
+                        [start_from, settings.get("teacher"), settings.get("sentence_teacher"), *sources],
+                        resume,
+                        overwrite,
+                    )
+                )
                 if valid is not None and not sum(bool("".join(sentence).strip()) for sentence in valid.sentences()):
                     raise ElmoError(f"There are no words in {', '.join(valid.sources)}.")
 
         if resume and (found := checkpoints_in(folder)):
-            learner, corpus, progress = _resume(found[-1], train, settings, accelerator)
+            learner, corpus, teachers, progress = _resume(found[-1], train, settings, accelerator)
         else:
-            learner, corpus, progress = _begin(folder, train, settings, words, start_from, accelerator)
+            learner, corpus, teachers, progress = _begin(folder, train, settings, words, start_from, accelerator)
         if is_main:
             processes = f" in {accelerator.num_processes} processes" if accelerator.num_processes > 1 else ""
             logger.info(f"Training on {corpus.words:,} words{processes}")
@@ -77,7 +88,7 @@ def pretrain(
                 remove_checkpoints(checkpoints_in(folder))  # with --overwrite, and only now that all is ready
         accelerator.init_trackers("logs", {name: str(value) for name, value in asdict(learner.recipe).items()})
 
-        loop = Loop(learner, corpus, valid, progress, Metrics(folder, accelerator, progress.step), folder)
+        loop = Loop(learner, corpus, teachers, valid, progress, Metrics(folder, accelerator, progress.step), folder)
         loop.run()
         corpus.close()
         accelerator.wait_for_everyone()
@@ -99,7 +110,7 @@ def _begin(
     words: list[str] | None,
     start_from: str | None,
     accelerator: Accelerator,
-) -> tuple[Learner, Corpus, Progress]:
+) -> tuple[Learner, Corpus, TeacherOutputs, Progress]:
     recipe = Recipe.of(settings)
     trained = None
     if start_from is None:
@@ -117,6 +128,7 @@ def _begin(
         recipe = Recipe.of({**settings, "splitter": tokenizer.splitter})
     corpus = _corpus(train, tokenizer, recipe, folder)
     model, tokenizer = starting_point.build(trained, tokenizer, words, corpus, recipe)
+    teachers = label_corpus(corpus, recipe, accelerator.device)
     if recipe.word_vectors:
         with main_process_only() as is_main:
             if is_main:
@@ -124,14 +136,16 @@ def _begin(
         for weight in model.parameters():
             weight.data = broadcast(weight.data.to(accelerator.device))
     model.config.origin = origin_of(start_from)
-    counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
-    progress = Progress(corpus.digest, start_from, has_new_softmax=trained is not None and trained is not model)
-    return Learner(model, tokenizer, counts, recipe, accelerator), corpus, progress
+    model.config.is_sentence_encoder = bool(recipe.sentence_teacher) or model.config.is_sentence_encoder
+    has_new_softmax = trained is not None and trained is not model
+    progress = Progress(corpus.digest, start_from, has_new_softmax, teachers.digests)
+    heads = _distillation_heads(model.config, teachers, recipe.seed)
+    return Learner(model, tokenizer, recipe, accelerator, heads), corpus, teachers, progress
 
 
 def _resume(
     checkpoint: Path, train: TextSources, settings: Settings, accelerator: Accelerator
-) -> tuple[Learner, Corpus, Progress]:
+) -> tuple[Learner, Corpus, TeacherOutputs, Progress]:
     earlier, progress = checkpoints.read_state(checkpoint)
     recipe = Recipe.of({**earlier, **settings})
     recipe.check_continues(Recipe.of(earlier))
@@ -142,10 +156,21 @@ def _resume(
             f"The training text is not what {checkpoint} was trained on. Give the run's own files and --format or, "
             "for new text, use --from."
         )
-    counts = starting_point.word_counts(corpus, tokenizer, model.config.vocab_size)
-    learner = Learner(model, tokenizer, counts, recipe, accelerator)
+    teachers = label_corpus(corpus, recipe, accelerator.device)
+    if teachers.digests != progress.teacher_digests:
+        raise ElmoError(f"The teacher is not the one that {checkpoint} learnt from. For a new teacher, use --from.")
+    heads = _distillation_heads(model.config, teachers, recipe.seed)
+    dropout = draw_dropout_by_sentence if progress.first_format_version == 1 else draw_dropout
+    learner = Learner(model, tokenizer, recipe, accelerator, heads, dropout)
     checkpoints.restore(checkpoint, learner)
-    return learner, corpus, progress
+    return learner, corpus, teachers, progress
+
+
+def _distillation_heads(config: ElmoConfig, teachers: TeacherOutputs, seed: int) -> DistillationHeads | None:
+    if not any(teachers):
+        return None
+    torch.manual_seed(seed)  # all processes start alike
+    return DistillationHeads(config, *(outputs.size if outputs else 0 for outputs in teachers))
 
 
 def _corpus(train: TextSources, tokenizer: ElmoTokenizer, recipe: Recipe, folder: Path) -> Corpus:

@@ -1,10 +1,21 @@
 """A softmax whose cost doesn't depend on the size of the vocabulary."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..model.elmo_linear import linear
+from ..model.elmo_transfers import to_device
+
+
+class Candidates(NamedTuple):
+    """The sorted word ids of one step's softmax."""
+
+    words: Tensor  # its targets and its drawn words
+    drawn: Tensor
+    log_chances: Tensor  # the log of the probability that each of those had of being drawn
 
 
 class Sampler:
@@ -21,14 +32,13 @@ class Sampler:
         self.ends = lengths.cumsum(0)
         self.log_chances = lengths.clamp(max=1).log().float()
 
-    def draw(self, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """Sorted word ids, and the log of the probability that each had of being drawn."""
+    def draw(self, targets: Tensor, generator: torch.Generator) -> Candidates:
         size = len(self.ends)
         if size <= 2 * self.negatives:  # the full softmax
-            return torch.arange(size), torch.zeros(size)
+            return Candidates(torch.arange(size), torch.arange(size), torch.zeros(size))
         comb = torch.arange(self.negatives) + torch.rand(1, dtype=torch.float64, generator=generator)
-        words = torch.searchsorted(self.ends, comb).clamp(max=size - 1).unique_consecutive()
-        return words, self.log_chances[words]
+        drawn = torch.searchsorted(self.ends, comb).clamp(max=size - 1).unique_consecutive()
+        return Candidates(torch.cat([targets, drawn]).unique(), drawn, self.log_chances[drawn])
 
 
 class SampledSoftmax:
@@ -37,12 +47,9 @@ class SampledSoftmax:
     All processes make the same copy, so its gradient is summed across them like any dense one.
     """
 
-    def __init__(self, softmax: nn.Linear, all_targets: Tensor, drawn: Tensor, log_chances: Tensor) -> None:
-        device = softmax.weight.device
+    def __init__(self, softmax: nn.Linear, candidates: Candidates) -> None:
         self.softmax = softmax
-        self.drawn = drawn.to(device)
-        self.log_chances = log_chances.to(device)
-        self.words = torch.cat([all_targets, drawn]).unique().to(device)
+        self.words, self.drawn, self.log_chances = (to_device(part, softmax.weight.device) for part in candidates)
         self.weight = softmax.weight.detach().index_select(0, self.words).requires_grad_()
         self.bias = softmax.bias.detach().index_select(0, self.words).requires_grad_()
 
@@ -64,10 +71,12 @@ class SampledSoftmax:
         logits = linear(contexts, weight, bias).float().scatter(1, columns[:, None], own[:, None].float())
         return F.cross_entropy(logits, columns, reduction="sum")
 
-    def hand_over_gradients(self) -> None:
-        """Give the whole softmax the gradients of the copy, as sparse tensors."""
+    def hand_over_gradients(self) -> list[Tensor]:
+        """Give the whole softmax the gradients of the copy, as sparse tensors. Returns their values."""
+        values = []
         for whole, part in ((self.softmax.weight, self.weight), (self.softmax.bias, self.bias)):
             assert part.grad is not None
-            whole.grad = torch.sparse_coo_tensor(
-                self.words[None], part.grad, whole.shape, is_coalesced=True, check_invariants=False
-            )
+            with torch.sparse.check_sparse_tensor_invariants(False):  # or some versions of torch warn
+                whole.grad = torch.sparse_coo_tensor(self.words[None], part.grad, whole.shape, is_coalesced=True)
+            values.append(whole.grad.values())
+        return values

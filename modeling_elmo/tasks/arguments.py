@@ -14,6 +14,7 @@ class TrainingArguments(transformers.TrainingArguments):
 
     disable_tqdm: bool | None = True  # `Schedule` shows the progress
     dataloader_pin_memory: bool = torch.accelerator.is_available()
+    logging_nan_inf_filter: bool = False  # a wait for the GPU at each step. `ElmoTrainer` stops at such a loss anyway.
     save_minutes: float | None = None
     layer_cache_gigabytes: float = 2.0
     use_adadelta: bool = False
@@ -21,4 +22,6 @@ class TrainingArguments(transformers.TrainingArguments):
     def __post_init__(self) -> None:
         if launched_processes() > 1 and not torch.accelerator.is_available():
             self.use_cpu = True  # or the processes would never join each other
+        if self.accelerator_config is None and self.dataloader_pin_memory:
+            self.accelerator_config = {"non_blocking": torch.cuda.is_available()}
         super().__post_init__()

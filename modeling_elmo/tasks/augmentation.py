@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..text.noise import with_typos
 from ..text.tag_schemes import marks_entities, spans_of
 from .data_arguments import DataArguments
@@ -37,7 +39,8 @@ def noisy_copies(
         ]
     if data.augment_typos:
         chosen = draw.sample(examples, round(_MISSPELT_SHARE * len(examples)))
-        copies += [(with_typos(words, draw), tags) for words, tags in chosen]
+        typos = np.random.default_rng(seed)
+        copies += [(with_typos(words, typos), tags) for words, tags in chosen]
     return copies
 
 

@@ -1,6 +1,7 @@
 """Group sentences by a budget of words, and batch them by length."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from ..signals import stop_if_signalled
@@ -59,3 +60,13 @@ def map_batches(
     """Each item's output, from calling `run` on batches of similar lengths."""
     batches = batches_by_length(list(map(length, items)), budget, padded=padded)
     return restore_order(batches, (run([items[number] for number in batch]) for batch in batches))
+
+
+def prefetched(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """Items without end, each of which another thread makes while the one before is in use."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items)
+        while True:
+            item = coming.result()
+            coming = thread.submit(next, items)
+            yield item

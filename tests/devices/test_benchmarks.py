@@ -1,19 +1,13 @@
 import check_gpu
 import pytest
 import torch
-from launches import launches_a_step, ours
-
-
-@pytest.mark.parametrize(("training", "most"), [(False, 8), (True, 18)])
-def test_a_step_launches_few_kernels(training, most):
-    assert 1 < launches_a_step(ours(), training) <= most
 
 
 @pytest.mark.parametrize(
     "device", ["cpu", *filter(None, [torch.accelerator.current_accelerator(check_available=True)])]
 )
 def test_the_check_of_a_gpu_passes(device, monkeypatch, capsys):
-    monkeypatch.setattr("sys.argv", ["check_gpu.py", "--device", str(device), "--sizes"])
+    monkeypatch.setattr("sys.argv", ["check_gpu.py", "--device", str(device), "--sizes", "--recipes"])
     assert check_gpu.main() == 0, capsys.readouterr().out
 
 

@@ -16,9 +16,9 @@ from modeling_elmo import ElmoError, ElmoTokenizer, Predictor
 from modeling_elmo.finetuning.distillation import CompactRows
 from modeling_elmo.finetuning.label_matching import LabelMatch
 from modeling_elmo.finetuning.resolve import epochs_with_a_teacher
-from modeling_elmo.finetuning.teachers import SubwordTeacher, load_teacher
-from modeling_elmo.model.modeling_elmo_tagging import Crf
+from modeling_elmo.model.elmo_crf import Crf
 from modeling_elmo.tasks.features import encode_rows
+from modeling_elmo.teachers.labellers import SubwordLabeller, load_labeller
 
 QUICK = {"head_size": 16, "head_dropout": 0, "mix_dropout": 0, "embedding_dropout": 0, "min_word_count": 1}
 QUICK |= {"learning_rate": 0.02, "use_cpu": True, "eval_steps": 1000}
@@ -108,14 +108,14 @@ def test_a_student_has_less_dropout_unless_it_is_set(train, elmo, model_dir):
 
 def test_a_word_gets_its_first_sub_words_logits_in_a_sentence_of_any_length():
     words = ["Rome", "\u200b", "Bob", "x" * 500, "Ro" + "me" * 20] * 9
-    (logits,) = load_teacher("bert", True, CPU, "float32").logits([(words,)])
+    (logits,) = load_labeller("bert", True, CPU, "float32").logits([(words,)])
     assert logits.argmax(1).tolist() == [3, 0, 1, 0, 3] * 9
     assert not logits[1].any()
 
 
 def test_the_text_is_labelled_once_even_if_that_is_interrupted(train, elmo, monkeypatch):
-    monkeypatch.setattr("modeling_elmo.finetuning.teacher_cache._CHUNK_WORDS", 4)
-    asked, original = [], SubwordTeacher.logits
+    monkeypatch.setattr("modeling_elmo.teachers.cache.CHUNK_WORDS", 4)
+    asked, original = [], SubwordLabeller.logits
 
     def logits(self, inputs):
         asked.append(inputs[0][0][0])
@@ -123,7 +123,7 @@ def test_the_text_is_labelled_once_even_if_that_is_interrupted(train, elmo, monk
             raise ElmoError("Interrupted.")
         return original(self, inputs)
 
-    monkeypatch.setattr(SubwordTeacher, "logits", logits)
+    monkeypatch.setattr(SubwordLabeller, "logits", logits)
     train("--valid gold --max-steps 1", fails=True)
     train("--valid gold --max-steps 1")
     assert "labelled 2 of 4 texts before" in elmo.stderr

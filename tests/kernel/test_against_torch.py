@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from kernel_settings import multiply_by_panels, on_each_instruction_set, running_on
 from torch.nn import functional as F
 
+from modeling_elmo.model.elmo_crf import Crf
 from modeling_elmo.model.elmo_ids import FILLER
 from modeling_elmo.model.elmo_lstm import Lstm, run_side_by_side
 from modeling_elmo.model.elmo_recurrence import Clips
 from modeling_elmo.model.elmo_token_encoder import CharacterCnn
-from modeling_elmo.model.modeling_elmo_tagging import Crf
 
 pytestmark = on_each_instruction_set
 

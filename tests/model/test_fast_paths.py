@@ -14,7 +14,8 @@ from modeling_elmo.model import elmo_lstm, elmo_recurrence, elmo_token_encoder
 from modeling_elmo.model.elmo_ids import CharacterEncoder
 from modeling_elmo.model.elmo_linear import linear, multiply, pack
 from modeling_elmo.model.elmo_lstm import Lstm
-from modeling_elmo.model.elmo_recurrence import Clips, Packing
+from modeling_elmo.model.elmo_packing import Packing
+from modeling_elmo.model.elmo_recurrence import Clips
 
 LENGTHS = [3, 0, 19, 1, 19, 7] * 6
 

@@ -7,9 +7,9 @@ from transformers import AutoModelForPreTraining, AutoModelForTokenClassificatio
 
 from modeling_elmo import ScalarMix
 from modeling_elmo.model import modeling_elmo_bilm
+from modeling_elmo.model.elmo_crf import Crf
 from modeling_elmo.model.elmo_layers import BiLstm
 from modeling_elmo.model.elmo_transitions import allowed_transitions
-from modeling_elmo.model.modeling_elmo_tagging import Crf
 
 TAGS = ["O", "B-X", "I-X", "B-Y", "I-Y"]
 HEADS = [{"tagger": tagger, "use_crf": crf} for tagger in ("linear", "bilstm") for crf in (False, True)]

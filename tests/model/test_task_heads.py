@@ -7,9 +7,9 @@ import torch
 from running import assert_close
 
 import modeling_elmo as elmo
+from modeling_elmo.model.elmo_crf import Crf
 from modeling_elmo.model.elmo_layers import AlternatingHighwayLstm, BiGru
 from modeling_elmo.model.modeling_elmo_coreference import Document, prune
-from modeling_elmo.model.modeling_elmo_tagging import Crf
 from modeling_elmo.tasks import add_word_vectors, encode_rows
 from modeling_elmo.tasks.collation import collate
 

@@ -15,13 +15,17 @@ import numpy as np
 import pytest
 import torch
 from launching import launch, start
+from running import assert_close
 from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer
 
-from modeling_elmo import Embedder, Scorer
+from modeling_elmo import ElmoTokenizer, Embedder, Scorer
 from modeling_elmo.files.settings import read_yaml
+from modeling_elmo.formats.corpora import TextSources
+from modeling_elmo.pretraining.corpus import Corpus, Position, prepare
 from modeling_elmo.pretraining.learner import Learner
 from modeling_elmo.pretraining.recipe import Recipe, read_pretraining_recipe
+from modeling_elmo.pretraining.teacher_outputs import label_corpus
 
 KILLED_WHILE_SAVING = """
 import os, sys, torch
@@ -249,7 +253,7 @@ def test_a_run_is_never_overwritten_or_continued_wrongly(elmo, command, trained_
     assert "no words" in elmo(*command("run", "--overwrite", train=os.devnull), fails=True)
     elmo(*command("run", "--resume"))
     state = folder / "checkpoint-400/training_state.json"
-    state.write_text(state.read_text().replace('"format_version": 1', '"format_version": 2'))
+    state.write_text(state.read_text().replace('"format_version": 2', '"format_version": 3'))
     assert "Upgrade" in elmo(*command("run", "--resume"), fails=True)
     shutil.rmtree(folder / "checkpoint-400")
     assert "--overwrite" in elmo(*command("run", "--resume"), fails=True)
@@ -313,6 +317,74 @@ def test_a_run_starts_from_word_vectors(elmo, command, tmp_path, source):
 def test_word_vectors_that_cannot_be_used(elmo, command, tmp_path, source, message):
     (tmp_path / "other.txt").write_text("chat 1 0\nchien 0 1\n")
     assert message in elmo(*command("run", "--word-vectors", tmp_path / source), fails=True)
+
+
+@pytest.fixture
+def teacher(toy, tmp_path, monkeypatch):
+    """A small BERT that knows the text's words."""
+    monkeypatch.setenv("ELMO_CACHE_DIR", str(tmp_path / "cache"))
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *sorted(set((toy / "train.txt").read_text().split()))]
+    sizes = {"hidden_size": 8, "num_attention_heads": 1, "num_hidden_layers": 4, "intermediate_size": 8}
+    torch.manual_seed(0)
+    bert = BertModel(BertConfig(vocab_size=len(pieces), initializer_range=0.3, **sizes), add_pooling_layer=False)
+    bert.embeddings.position_embeddings.weight.data.zero_()
+    for part in (bert, BertTokenizer({piece: i for i, piece in enumerate(pieces)})):
+        part.save_pretrained(tmp_path / "bert")
+    return tmp_path / "bert"
+
+
+def test_a_bilm_learns_from_both_teachers(elmo, command, teacher, tmp_path):
+    elmo(
+        *command("run", "--max-steps", 150, "--teacher", teacher, "--sentence-teacher", teacher, recipe="log_steps: 5")
+    )
+    losses = [record["teacher_loss"] for record in records(tmp_path / "run")]
+    assert losses[-1] < losses[0] / 3
+    assert records(tmp_path / "run")[-1]["loss"] < records(tmp_path / "run")[0]["loss"]
+    assert (tmp_path / "run/modules.json").exists()
+    assert all(name.startswith(("elmo.", "softmax.")) for name in load_file(tmp_path / "run/model.safetensors"))
+    assert str(tmp_path) not in (tmp_path / "run/README.md").read_text()
+
+
+def test_each_word_of_a_batch_has_its_own_teacher_vector(teacher, toy, tmp_path):
+    recipe = Recipe(teacher=str(teacher), sentence_teacher=str(teacher), window=5)
+    (tmp_path / "text").write_text((toy / "train.txt").read_text() * 3)
+    prepare(TextSources((str(tmp_path / "text"),)), ElmoTokenizer(), recipe, tmp_path / "corpus")
+    corpus = Corpus(tmp_path / "corpus")
+    batch, _ = next(corpus.batches(recipe, Position(), label_corpus(corpus, recipe, torch.device("cpu"))))
+    assert len(list((tmp_path / "cache").glob("*/*.npy"))) > 4
+    sentences = batch.text.sentences()
+    assert max(map(len, sentences)) == 4
+
+    inputs = AutoTokenizer.from_pretrained(teacher)(sentences[0], is_split_into_words=True, return_tensors="pt")
+    pooled = AutoModel.from_pretrained(teacher)(**inputs).last_hidden_state.mean(1)
+    assert_close(batch.embeddings[:1], torch.nn.functional.normalize(pooled), 1e-3)
+    first_seen = {}
+    for words, vectors in zip(sentences, np.split(batch.vectors, batch.text.lengths.cumsum()[:-1]), strict=True):
+        assert_close(vectors, first_seen.setdefault(tuple(words), vectors), 1)
+    assert 1 < len(first_seen) < len(sentences)
+    assert np.sqrt(np.square(batch.vectors.astype(float)).mean()) == pytest.approx(28, abs=0.5)
+
+
+def test_a_run_with_a_teacher_resumes_exactly_and_is_the_same_in_two_processes(elmo, command, teacher, tmp_path):
+    command = partial(command, recipe="{decay_share: 0, batch_words: 600, learning_rate: 1e-3, misspelt_share: 0.5}")
+    flags = ["--teacher", teacher, "--sentence-teacher", teacher, "--resume"]
+    launch("two_cpu_processes", "-m", "modeling_elmo", *command("two", *flags, "--max-steps", 6))
+    elmo(*command("straight", *flags, "--max-steps", 6))
+    assert "has labelled 0 of" not in elmo.stderr
+    assert_same_weights(tmp_path / "straight", tmp_path / "two", 1e-5)
+
+    elmo(*command("stopped", *flags, "--max-steps", 3))
+    shutil.rmtree(tmp_path / "cache")
+    elmo(*command("stopped", *flags, "--max-steps", 6))
+    assert_same_weights(tmp_path / "straight", tmp_path / "stopped")
+
+    BertModel(BertConfig.from_pretrained(teacher)).save_pretrained(teacher)
+    assert "teacher is not the one" in elmo(*command("stopped", *flags, "--max-steps", 9), fails=True)
+
+
+@pytest.mark.parametrize(("name", "message"), [("mini", "use --from"), ("./nowhere", "Cannot load the teacher")])
+def test_a_teacher_that_cannot_be_used(name, message, elmo, command):
+    assert message in elmo(*command("run", "--teacher", name), fails=True)
 
 
 def test_bfloat16_learns_nearly_the_same(elmo, command, tmp_path):

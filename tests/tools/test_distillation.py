@@ -1,4 +1,4 @@
-"""The scripts of tools/distillation/, from raw text to both students, with tiny teachers."""
+"""The scripts of tools/distillation/, from raw text to the tagger, with a tiny teacher."""
 
 import gzip
 import importlib
@@ -16,7 +16,7 @@ import transformers
 from running import assert_close
 from task_files import FILES
 
-from modeling_elmo import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer, Embedder, Predictor
+from modeling_elmo import ElmoConfig, ElmoForTokenClassification, ElmoTokenizer, Predictor
 from modeling_elmo.finetuning.word_vectors import keys_and_rows
 
 SCRIPTS = Path(__file__).parents[2] / "tools/distillation"
@@ -51,7 +51,7 @@ def save_teacher(folder, kind):
 
 @pytest.fixture(scope="module")
 def work(run, dictionary_tagger):
-    """The corpus, with both teachers' outputs."""
+    """The corpus, with the teacher's outputs."""
     torch.manual_seed(0)
     text = "".join(sentence + "\n" for sentence in random.Random(0).choices(SENTENCES, k=100))
     Path("news-00.txt.gz").write_bytes(gzip.compress(text.encode()))
@@ -60,13 +60,12 @@ def work(run, dictionary_tagger):
     Path("text/news.txt").write_text(text)
     Path("gold.conll").write_text(FILES["ner"])
     save_teacher("roberta", transformers.RobertaModel)
-    save_teacher("minilm", transformers.BertModel)
 
     run(f"layouts {dictionary_tagger} text mail.conll layouts-00.txt.gz --lines 60")
     run("corpus work news-00.txt.gz informal-00.txt.xz layouts-00.txt.gz")
     files = "--conll gold.conll --tweets gold.conll --mail mail.conll --valid gold.conll"
     run(f"tagging_teacher roberta teacher {files} --steps 2")
-    run("teacher_outputs work teacher minilm")
+    run("teacher_outputs work teacher")
     return Path("work")
 
 
@@ -75,29 +74,12 @@ def losses_in(printed, name):
 
 
 def test_the_teachers_outputs_line_up_with_the_corpus(work):
-    corpus, words = np.load(work / "corpus.npz"), (work / "words.txt").read_text("utf-8").split("\n")
-    tags, vectors, sentences = (np.load(work / f"{name}.npy") for name in ("tags", "vectors", "sentences"))
+    corpus = np.load(work / "corpus.npz")
+    tags, vectors = (np.load(work / f"{name}.npy") for name in ("tags", "vectors"))
     assert len(tags) == len(vectors) == len(corpus["ids"]) == corpus["lengths"].sum()
     assert_close(tags.astype(float).sum(1), np.ones(len(tags)), 1e-2)
     assert vectors.any(1).all()
-
-    first = " ".join(words[i] for i in corpus["ids"][: corpus["lengths"][0]])
-    inputs = transformers.AutoTokenizer.from_pretrained("minilm")(first, return_tensors="pt")
-    expected = transformers.AutoModel.from_pretrained("minilm")(**inputs).last_hidden_state.mean(1)
-    assert_close(sentences[:1], torch.nn.functional.normalize(expected), 1e-3)
     assert re.search(r"(Mira|John)\tB-PER", Path("mail.conll").read_text("utf-8"))
-
-
-def test_a_bilm_learns_and_is_saved_as_it_was_trained(run, work, trained_dir, monkeypatch, capsys):
-    monkeypatch.setattr(importlib.import_module("train_student"), "WARMUP_STEPS", 1)
-    run(f"train_student bilm work {trained_dir} bilm --steps 30 --batch-words 40")
-    losses = losses_in(capsys.readouterr().out, "sentence")
-    assert losses[-1] < losses[0] / 2
-    assert Path("bilm/modules.json").exists()
-
-    student = sys.modules["bilm_student"].BilmStudent("bilm", sys.modules["corpus"].Corpus.load(work), work)
-    layers = student.layers(student.characters_of(WORDS), torch.arange(len(WORDS))[:, None])
-    assert_close(torch.stack(layers)[:, 1:-1, 0], Embedder.from_pretrained("bilm").embed([WORDS], "all")[0], 1e-4)
 
 
 def test_a_tagger_learns_and_is_saved_as_it_was_trained(run, work, monkeypatch, capsys):
@@ -115,7 +97,7 @@ def test_a_tagger_learns_and_is_saved_as_it_was_trained(run, work, monkeypatch, 
         part.save_pretrained("start")
 
     monkeypatch.setattr(importlib.import_module("train_student"), "WARMUP_STEPS", 1)
-    run("train_student tagger work start tagger --steps 42 --batch-words 40")
+    run("train_student work start tagger --steps 42 --batch-words 40")
     losses = losses_in(capsys.readouterr().out, "vectors")
     assert losses[-1] < losses[0]
     predictor = Predictor.from_pretrained("tagger")

@@ -41,8 +41,7 @@ class Typo(IntEnum):
 
 
 class Batch(NamedTuple):
-    sentences: Tensor  # (B,) their numbers in the corpus
-    places: Tensor  # (T, B) of their words in the corpus
+    places: Tensor  # (T, B) of the words in the corpus
     characters: Tensor  # (distinct words, width), with the noise
     rows: Tensor  # (T, B) each word's row of those
 
@@ -81,7 +80,7 @@ def sample_batches(
         random.shuffle(epoch)
         for length, sentences in epoch:
             places = starts[sentences] + torch.arange(length, device=DEVICE)[:, None]
-            yield Batch(sentences, places, *spell(corpus.ids[places], characters, noise_bounds))
+            yield Batch(places, *spell(corpus.ids[places], characters, noise_bounds))
 
 
 def spell(ids: Tensor, characters: Tensor, noise_bounds: Tensor) -> tuple[Tensor, Tensor]:

@@ -17,9 +17,9 @@ import torch
 
 from modeling_elmo.files.reading import read_lines
 from modeling_elmo.files.writing import open_output
-from modeling_elmo.finetuning.teacher_cache import cached_logits
-from modeling_elmo.finetuning.teachers import load_teacher
 from modeling_elmo.tasks.examples import TaggedSentence
+from modeling_elmo.teachers.cache import cached_logits
+from modeling_elmo.teachers.labellers import load_labeller
 from modeling_elmo.text.tag_schemes import spans_of
 
 TAGGED_LINES = 12_000
@@ -109,7 +109,7 @@ TYPES = {"first": "PER", "last": "PER", "person": "PER", "ORG": "ORG", "LOC": "L
 
 def tagged_by(tagger: str, folder: Path) -> Iterator[TaggedSentence]:
     files = [[(line.split(),) for line in read_lines(path)] for path in sorted(folder.glob("*.txt"))]
-    teacher = load_teacher(tagger, is_tagger=True, device=torch.device("cpu"), precision="float32")
+    teacher = load_labeller(tagger, is_tagger=True, device=torch.device("cpu"), precision="float32")
     sentences = (words for file in files for (words,) in file)
     for words, logits in zip(sentences, cached_logits(teacher, files), strict=True):
         yield TaggedSentence(words, teacher.likeliest_labels(logits))

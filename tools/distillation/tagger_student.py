@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from batches import Batch, Noise, load_teacher_output, source_weights
+from batches import Batch, load_teacher_output, source_weights
 from corpus import DEVICE, Corpus
-from student import HALF, Student, cosine_loss, decayed_and_not, run_both_directions
+from plain_forward import HALF, bilm_layers, run_both_directions
 from tagging_teacher import TAGS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from modeling_elmo import ElmoForTokenClassification
-from modeling_elmo.loading.folders import load
+from modeling_elmo.loading.folders import load, save, write_folder
 from modeling_elmo.model.elmo_ids import CODEBOOK_SIZE, HASH_MODULUS
 from modeling_elmo.model.elmo_linear import Linear
 from modeling_elmo.model.elmo_word_vectors import word_hashes
@@ -24,17 +24,28 @@ TABLE_RATE_SHARE = 0.6
 QUANTISE_AT = 0.82  # of the run; the rest of the model then adapts to the table as it is stored
 CRF_AT = 0.95
 KMEANS_STEPS = 15
+WEIGHT_DECAY = 0.02
 
 
-class TaggerStudent(Student):
-    """Learns the teacher's tags, and through a linear map its vectors, which are what carries over to other types."""
+class TaggerStudent(nn.Module):
+    """Learns the teacher's tags, and through a linear map its vectors, which are what carries over to other types.
 
-    learning_rate = 2.5e-3
-    noise_shares = dict(zip(Noise, (0.83, 0.08, 0.025, 0.015, 0.05), strict=True))
+    Attributes:
+        rarity: For each distinct word, its weight in the loss of the vectors.
+    """
 
     def __init__(self, start: str, corpus: Corpus, work: Path) -> None:
-        super().__init__(*load(ElmoForTokenClassification, start), corpus, work)
+        super().__init__()
+        self.model: Any
+        self.model, self.tokenizer = load(ElmoForTokenClassification, start)
+        self.corpus = corpus
+        self.teacher_vectors = load_teacher_output(work, "vectors")
+        self.boundaries = torch.from_numpy(self.tokenizer.character_encoder.boundaries).to(DEVICE)
+        frequencies = corpus.ids.bincount(minlength=len(corpus.words)) / len(corpus.ids)
+        self.rarity = (3e-4 / frequencies).sqrt().clamp(0.15, 1)
+
         config = self.model.config
+        config.cell_clip = config.projection_clip = None
         if config.label_names != TAGS:
             raise SystemExit(f"{start} must have the tags {TAGS}.")
         config.temperature = 1.0
@@ -64,13 +75,25 @@ class TaggerStudent(Student):
         return source_weights(corpus, SOURCE_WEIGHTS) * (0.4 + (5 * names / (corpus.lengths + 4)).clamp(max=1.2))
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        """For AdamW. `rate_share` scales a group's learning rate."""
         others = [weight for weight in self.parameters() if weight is not self.table]
-        return [*decayed_and_not(others), {"params": [self.table], "weight_decay": 0.0, "rate_share": TABLE_RATE_SHARE}]
+        return [
+            {
+                "params": [weight for weight in others if weight.dim() > 1],
+                "weight_decay": WEIGHT_DECAY,
+                "rate_share": 1,
+            },
+            {"params": [weight for weight in others if weight.dim() <= 1], "weight_decay": 0.0, "rate_share": 1},
+            {"params": [self.table], "weight_decay": 0.0, "rate_share": TABLE_RATE_SHARE},
+        ]
+
+    def characters_of(self, words: list[str]) -> Tensor:
+        return torch.from_numpy(self.tokenizer.character_encoder(words)).to(DEVICE)
 
     def forward(self, characters: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
         """The biLSTM's (T, B, 2H) output, and the (T, B, K) emissions."""
         model = self.model
-        layers = self.layers(characters, index)
+        layers = bilm_layers(model.elmo, self.boundaries, characters, index)
         shares = (model.mix.gamma * model.mix.normalized_weights).to(HALF)
         mixed: Any = sum(share * layer[1:-1] for share, layer in zip(shares, layers, strict=True))
         words = F.embedding(index, self._word_vectors(characters).to(HALF))
@@ -113,8 +136,8 @@ class TaggerStudent(Student):
         else:
             tagging = -(tags * emissions.log_softmax(2)).sum(2).mean()
         weights = self.rarity[ids] * (2 - tags[:, :, OUTSIDE])
-        vectors = cosine_loss(self.to_vector(hidden), self.teacher_vectors[batch.places], weights)
-        return {"tags": 2 * tagging, "vectors": vectors}
+        cosines = F.cosine_similarity(self.to_vector(hidden).float(), self.teacher_vectors[batch.places].float(), dim=2)
+        return {"tags": 2 * tagging, "vectors": ((1 - cosines) * weights).sum() / weights.sum()}
 
     @torch.no_grad()
     def _quantise(self) -> None:
@@ -134,4 +157,5 @@ class TaggerStudent(Student):
     def save(self, folder: Path) -> None:
         if self.table.requires_grad:
             self._quantise()
-        super().save(folder)
+        with write_folder(folder) as tmp_path:
+            save(self.model, self.tokenizer, tmp_path)

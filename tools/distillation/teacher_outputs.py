@@ -1,9 +1,8 @@
-"""Have both teachers read the whole corpus.
+"""Have the tagging teacher read the whole corpus.
 
-    python tools/distillation/teacher_outputs.py WORK_DIR TAGGING_TEACHER sentence-transformers/all-MiniLM-L12-v2
+    python tools/distillation/teacher_outputs.py WORK_DIR TAGGING_TEACHER
 
-It writes each word's tag probabilities (tags.npy) and contextual vector (vectors.npy), and each sentence's embedding
-(sentences.npy).
+It writes each word's tag probabilities (tags.npy) and contextual vector (vectors.npy).
 """
 
 import sys
@@ -17,7 +16,7 @@ from corpus import DEVICE, Corpus
 from tagging_teacher import TAGS, load_tokenizer, subwords_of, tune_cuda
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AutoModel, AutoModelForTokenClassification, PreTrainedModel
+from transformers import AutoModelForTokenClassification, PreTrainedModel
 
 LAYER_DEPTHS = (10 / 24, 14 / 24, 18 / 24)  # of the layers whose sum is a sub-word's state
 VECTOR_SIZE = 256
@@ -31,8 +30,7 @@ ROWS_TO_COPY = 1 << 22  # at once, from the device to the file
 
 
 class SubwordBatch(NamedTuple):
-    sentences: Tensor  # (B,) their numbers in the corpus
-    places: Tensor  # (N,) of their words in the corpus
+    places: Tensor  # (N,) of the words in the corpus
     subword_counts: Tensor  # (N,)
     input_ids: Tensor  # (B, T)
 
@@ -70,7 +68,7 @@ class SubwordCorpus:
                 ids = self.subwords[ranges(first_subwords[words], self.counts[words])].view(-1, size)
                 ids = F.pad(ids, (1, 0), value=self.tokenizer.cls_token_id)
                 ids = F.pad(ids, (0, 1), value=self.tokenizer.sep_token_id)
-                yield SubwordBatch(sentences, places, self.counts[words], ids[:, :MAX_POSITIONS])
+                yield SubwordBatch(places, self.counts[words], ids[:, :MAX_POSITIONS])
 
 
 def logits_and_states(model: PreTrainedModel, input_ids: Tensor) -> tuple[Tensor, Tensor]:
@@ -129,7 +127,7 @@ def label_words(teacher: str, corpus: Corpus, work: Path) -> None:
     tags = torch.zeros(len(corpus.ids), len(TAGS), dtype=torch.half, device=DEVICE)
     tags[:, TAGS.index("O")] = 1
     vectors = torch.zeros(len(corpus.ids), size, dtype=torch.int8, device=DEVICE)
-    for _, places, counts, input_ids in text.batches():
+    for places, counts, input_ids in text.batches():
         if input_ids.shape[1] < MAX_POSITIONS:
             logits, states = logits_and_states(model, input_ids)
             first_subwords = counts.cumsum(0) - counts
@@ -143,24 +141,12 @@ def label_words(teacher: str, corpus: Corpus, work: Path) -> None:
         stored[start : start + ROWS_TO_COPY] = vectors[start : start + ROWS_TO_COPY].cpu().numpy()
 
 
-@torch.no_grad()
-def embed_sentences(teacher: str, corpus: Corpus, work: Path) -> None:
-    dtype = torch.half if DEVICE == "cuda" else torch.float
-    model = AutoModel.from_pretrained(teacher, add_pooling_layer=False, dtype=dtype).to(DEVICE)
-    embeddings = torch.zeros(len(corpus.lengths), model.config.hidden_size, dtype=torch.half, device=DEVICE)
-    for batch in SubwordCorpus(corpus, teacher).batches():
-        pooled = model(batch.input_ids).last_hidden_state.float().mean(1)
-        embeddings[batch.sentences] = F.normalize(pooled).half()
-    np.save(work / "sentences.npy", embeddings.cpu().numpy())
-
-
 def main() -> None:
-    work, tagging_teacher, sentence_teacher = sys.argv[1:]
+    work, tagging_teacher = sys.argv[1:]
     torch.manual_seed(0)
     tune_cuda()
     corpus = Corpus.load(Path(work))
     label_words(tagging_teacher, corpus, Path(work))
-    embed_sentences(sentence_teacher, corpus, Path(work))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Train a student on the teachers' outputs, with the whole corpus on the device.
+"""Train the tagger on its teacher's outputs, with the whole corpus on the device.
 
-    python tools/distillation/train_student.py {tagger,bilm} WORK_DIR START_MODEL OUTPUT_DIR --seconds 980
+    python tools/distillation/train_student.py WORK_DIR START_MODEL OUTPUT_DIR --seconds 980
 
 OUTPUT_DIR is a model folder, which is written anew at each report.
 """
@@ -8,30 +8,28 @@ OUTPUT_DIR is a model folder, which is written anew at each report.
 import argparse
 import time
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 
 import torch
-from batches import sample_batches
-from bilm_student import BilmStudent
+from batches import Noise, sample_batches
 from corpus import DEVICE, Corpus
-from student import Student
 from tagger_student import TaggerStudent
 
-STUDENTS: dict[str, Callable[[str, Corpus, Path], Student]] = {"tagger": TaggerStudent, "bilm": BilmStudent}
+LEARNING_RATE = 2.5e-3
+NOISE_SHARES = dict(zip(Noise, (0.83, 0.08, 0.025, 0.015, 0.05), strict=True))  # of the sentences
 WARMUP_STEPS = 300
 DECAY_SHARE = 0.7  # of the run, at its end
 MAX_GRADIENT_NORM = 0.5
 REPORTS = 6
 
 
-def train(student: Student, output: Path, batch_words: int, steps: int | None, seconds: float | None) -> None:
+def train(student: TaggerStudent, output: Path, batch_words: int, steps: int | None, seconds: float | None) -> None:
     """The schedule follows the steps if those are given, and else the clock."""
     student.to(DEVICE).train().requires_grad_(True)
     optimizer = torch.optim.AdamW(student.parameter_groups(), betas=(0.9, 0.98), fused=True)
     scaler = torch.amp.GradScaler(DEVICE, init_scale=4096.0, enabled=DEVICE == "cuda")
     characters = student.characters_of(student.corpus.words)
-    batches = sample_batches(student.corpus, characters, student.sentence_weights(), student.noise_shares, batch_words)
+    batches = sample_batches(student.corpus, characters, student.sentence_weights(), NOISE_SHARES, batch_words)
 
     began = time.monotonic()
     words_read = reports = 0
@@ -40,7 +38,7 @@ def train(student: Student, output: Path, batch_words: int, steps: int | None, s
         progress = (time.monotonic() - began) / seconds if seconds else step / (steps or 1)
         schedule = max(0, min(1, step / WARMUP_STEPS, (1 - progress) / DECAY_SHARE))
         for group in optimizer.param_groups:
-            group["lr"] = student.learning_rate * group["rate_share"] * schedule
+            group["lr"] = LEARNING_RATE * group["rate_share"] * schedule
 
         with torch.autocast(DEVICE, torch.half, enabled=DEVICE == "cuda"):
             losses = student.losses(batch, progress)
@@ -67,7 +65,6 @@ def train(student: Student, output: Path, batch_words: int, steps: int | None, s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("kind", choices=STUDENTS)
     parser.add_argument("work_dir", type=Path)
     parser.add_argument("start_model")
     parser.add_argument("output_dir", type=Path)
@@ -79,7 +76,7 @@ def main() -> None:
 
     warnings.filterwarnings("ignore", "RNN module weights")  # which are not in one block of memory
     torch.manual_seed(0)
-    student = STUDENTS[args.kind](args.start_model, Corpus.load(args.work_dir), args.work_dir)
+    student = TaggerStudent(args.start_model, Corpus.load(args.work_dir), args.work_dir)
     train(student, args.output_dir, args.batch_words, args.steps, args.seconds)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ...model.elmo_encoder import ElmoState, Encoder
-from ...model.elmo_recurrence import pad
+from ...model.elmo_packing import pad
 
 States = tuple[Tensor, ...]  # hidden (L, B, 2P) and cell (L, B, 2H), each with the forward half first
 

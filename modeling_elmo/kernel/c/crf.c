@@ -1,4 +1,4 @@
-/* `Crf.max_marginals` of model/modeling_elmo_tagging.py, with its sums in the same order, so that ties fall the same way. */
+/* `Crf.max_marginals` of model/elmo_crf.py, with its sums in the same order, so that ties fall the same way. */
 #include <math.h>
 
 #include "kernel.h"

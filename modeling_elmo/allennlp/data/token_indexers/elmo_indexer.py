@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ....exporters.allennlp_export import ALLENNLP_WIDTH
 from ....model.elmo_ids import BOS, EOS, FILLER, SENTENCE_END, SENTENCE_START, WORD_END, WORD_START, CharacterEncoder
-from ....model.elmo_recurrence import pad
+from ....model.elmo_packing import pad
 
 _ENCODER = CharacterEncoder(ALLENNLP_WIDTH)
 BOUNDARIES = torch.from_numpy(_ENCODER.boundaries)  # the rows of <S> and </S>

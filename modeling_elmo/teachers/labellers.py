@@ -1,7 +1,6 @@
 """A tagger or classifier that labels raw text: one of ours, or any other Hugging Face model."""
 
-import hashlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,7 +11,6 @@ from transformers import (
     AutoModelForTokenClassification,
     AutoTokenizer,
     BatchEncoding,
-    PreTrainedConfig,
     PreTrainedTokenizerBase,
 )
 
@@ -20,28 +18,21 @@ from ..errors import ElmoError, check_numbers
 from ..inference.runner import Runner
 from ..inference.torch_devices import dtype_of
 from ..loading.folders import load_as_saved, quiet_transformers
-from ..loading.subwords import SubwordSplitter, max_positions
-from ..model.configuration_elmo import ElmoConfig
-from ..model.elmo_bundled import is_bundled
+from ..loading.subwords import SubwordSplitter, batch_positions, is_elmo, max_positions
 from ..model.modeling_elmo_classification import ElmoForSequenceClassification
 from ..model.modeling_elmo_tagging import ElmoForTokenClassification
 from ..tasks.features import encode_rows
 from ..tasks.results import MULTI_LABEL, REGRESSION, SINGLE_LABEL
 from ..text.batching import map_batches
-from ..text.sentences import Sentence, words_of
-
-Texts = tuple[Sentence, ...]  # one, or a pair. A tagger's is a list of words.
-
-_BATCH_POSITIONS = 2048  # larger batches gain nothing on a CPU
-_NOT_OF_THE_MODEL = ("_name_or_path", "transformers_version", "auto_map")
+from ..text.sentences import words_of
+from .teacher import Teacher, Texts, digest_of_model, loading_teacher
 
 
-class Teacher(ABC):
+class Labeller(Teacher):
     """
     Attributes:
         labels: The names of its outputs.
         problem: A classifier's `problem_type`. A tagger's is single-label.
-        digest: A hash of all that decides its outputs.
     """
 
     def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase, is_tagger: bool, precision: str) -> None:
@@ -55,40 +46,24 @@ class Teacher(ABC):
             raise ElmoError(
                 f"The teacher gives {len(self.labels)} numbers for a text, and a regression here learns one."
             )
-
-        settings = {name: value for name, value in config.to_dict().items() if name not in _NOT_OF_THE_MODEL}
-        digest = hashlib.sha256(ascii([sorted(settings.items()), _rules_of(tokenizer), precision]).encode())
-        for weight in model.state_dict().values():
-            digest.update(weight.contiguous().numpy())
-        self.digest = digest.hexdigest()
+        self.digest = digest_of_model(model, tokenizer, precision)
 
     @abstractmethod
     def logits(self, inputs: Sequence[Texts]) -> list[np.ndarray]:
         """For each input, (words, labels) from a tagger and (1, labels) from a classifier."""
+
+    def outputs(self, inputs: Sequence[Texts]) -> np.ndarray:
+        return np.concatenate(self.logits(inputs))
 
     def likeliest_labels(self, logits: np.ndarray) -> list[str]:
         """One for each row of an input's logits."""
         return [self.labels[number] for number in logits.argmax(1)]
 
 
-def _rules_of(tokenizer: PreTrainedTokenizerBase) -> list[object]:
-    """Its vocabulary, its normaliser, and all else that decides its ids."""
-    options = {name: value for name, value in tokenizer.init_kwargs.items() if isinstance(value, int)}
-    options = {name: value for name, value in options.items() if name not in ("is_local", "local_files_only")}
-    rules = tokenizer.backend_tokenizer.to_str() if tokenizer.is_fast else sorted(tokenizer.get_vocab().items())
-    return [rules, sorted(options.items()), tokenizer.truncation_side]
-
-
-def load_teacher(name: str, is_tagger: bool, device: torch.device, precision: str) -> Teacher:
-    try:
-        with quiet_transformers():
-            if is_bundled(name) or PreTrainedConfig.get_config_dict(name)[0].get("model_type") == ElmoConfig.model_type:
-                return ElmoTeacher(name, is_tagger, device, precision)
-            return SubwordTeacher(name, is_tagger, device, precision)
-    except ElmoError:
-        raise
-    except Exception as error:  # `tokenizers` and `safetensors` raise the base class or their own
-        raise ElmoError(f"Cannot load the teacher {name}: {str(error).splitlines()[0]}") from error
+def load_labeller(name: str, is_tagger: bool, device: torch.device, precision: str) -> Labeller:
+    with loading_teacher(name):
+        kind = ElmoLabeller if is_elmo(name) else SubwordLabeller
+        return kind(name, is_tagger, device, precision)
 
 
 def _wrong_kind(name: str, kind: str, is_tagger: bool) -> ElmoError:
@@ -96,7 +71,7 @@ def _wrong_kind(name: str, kind: str, is_tagger: bool) -> ElmoError:
     return ElmoError(f"This task's teacher must be a trained {wanted} classifier, but {name} is saved as {kind}.")
 
 
-class ElmoTeacher(Teacher):
+class ElmoLabeller(Labeller):
     def __init__(self, name: str, is_tagger: bool, device: torch.device, precision: str) -> None:
         model, self._tokenizer = load_as_saved(name)
         if not isinstance(model, ElmoForTokenClassification if is_tagger else ElmoForSequenceClassification):
@@ -112,7 +87,7 @@ class ElmoTeacher(Teacher):
         return [logits[None] for logits in outputs]
 
 
-class SubwordTeacher(Teacher):
+class SubwordLabeller(Labeller):
     """A word gets the logits of its first sub-word, which is the one that such taggers are trained on."""
 
     def __init__(self, name: str, is_tagger: bool, device: torch.device, precision: str) -> None:
@@ -147,7 +122,7 @@ class SubwordTeacher(Teacher):
             check_numbers(logits.isnan().any())
             return logits.numpy()
 
-        budget = _BATCH_POSITIONS if can_pad else 0
+        budget = batch_positions(self._model.device) if can_pad else 0
         return iter(map_batches(run, rows, budget, lambda row: len(row["input_ids"]), padded=True))
 
 
