@@ -31,7 +31,7 @@ def with_onnx(path: str, threads: int, **_: Any) -> Job:
     return _job_of(__import__("elmo_onnx").load(path, threads=threads))
 
 
-def with_spacy(path: str, **_: Any) -> Job:
+def with_spacy(path: str, processes: int = 1, **_: Any) -> Job:
     sys.modules["torch"] = None  # type: ignore[assignment]  # which spaCy would import, and not use
     import spacy
     from spacy.tokens import Doc
@@ -40,7 +40,7 @@ def with_spacy(path: str, **_: Any) -> Job:
 
     def tag(sentences: list[Sentence]) -> list[Any]:
         texts = [each if isinstance(each, str) else Doc(nlp.vocab, each) for each in sentences]
-        return [doc.ents for doc in (nlp.pipe(texts) if len(texts) > 1 else map(nlp, texts))]
+        return [doc.ents for doc in (nlp.pipe(texts, n_process=processes) if len(texts) > 1 else map(nlp, texts))]
 
     return tag
 

@@ -1,7 +1,9 @@
 """The arguments that several commands take."""
 
+import gc
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from ..errors import ElmoError
@@ -30,6 +32,8 @@ _OF_LABELLED_FILES = (
     "offset_unit",
     "offset_text",
 )
+
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -150,3 +154,14 @@ def load_exported(args: Namespace, command: str) -> "OnnxEmbedder | OnnxPredicto
     if args.precision not in ("float32", precision) or args.device not in (None, "cpu"):
         raise ElmoError(f"{args.model} was exported for the CPU in {precision}. Leave out --device and --precision.")
     return model
+
+
+@contextmanager
+def rare_garbage_collection() -> Iterator[None]:
+    """For a command that holds millions of words and offsets, and makes no cycles. Python would scan them in vain."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -16,6 +16,7 @@ from .arguments import (
     layout_options,
     load_predictor,
     positive,
+    rare_garbage_collection,
 )
 
 EXAMPLES = """\
@@ -60,6 +61,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_text_options(parser)
 
 
+@rare_garbage_collection()
 def run(args: Namespace) -> None:
     from ..formats.inputs import InputFiles
     from ..formats.predictions import output_format, write_predictions

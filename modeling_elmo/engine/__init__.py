@@ -6,8 +6,10 @@ bilm      The two operations: encode words, and read them in context
 heads     The embedding block, the tagger and the classifier, with word_vectors and crf
 """
 
-from ..kernel import chosen_set
+from ..kernel import chosen_set, kernel_has_bfloat16
 
 
 def runs_on_engine(precision: str) -> bool:
+    if precision == "bfloat16":
+        return kernel_has_bfloat16()
     return precision in ("float32", "int8") and chosen_set() is not None

@@ -1,13 +1,12 @@
 """The biLM in two operations: encode words, and read them in context."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from ..model.elmo_ids import BOS_ID, EOS_ID, UNK_ID, WordEncoder
 from ..model.elmo_settings import ElmoSettings
-from .layers import BiLstm, CharacterCnn, Linear, Packing, State, sigmoid
+from .layers import BiLstm, CharacterCnn, Linear, LstmInput, Packing, State, halves, lstm_weights, sigmoid
 from .weights import Weights
 
 _WORDS_AT_ONCE = 384  # whose highway inputs stay in the cache
@@ -73,7 +72,7 @@ class EngineBilm:
         size = config.projection_size
         sizes = size, cells, size if config.use_lstm_projection else None
         clips = config.cell_clip, config.projection_clip
-        self._layers = [BiLstm(weights, name, i, sizes, precision, clips) for i in range(depth)]
+        self._layers = [BiLstm(lstm_weights(weights, name, i, sizes), precision, clips) for i in range(depth)]
 
         # Every sentence begins alike, with <S> going forward and </S> going backward. That step is taken here.
         hidden = weights.floats(f"{name}.start_hidden", depth, 2, size)
@@ -92,27 +91,23 @@ class EngineBilm:
     def layers(
         self, vectors: np.ndarray, index: np.ndarray, packing: Packing, state: list[State] | None = None
     ) -> tuple[list[np.ndarray], list[State]]:
-        """The L + 1 layers, each (N, 2P), and the state after them.
+        """The L layers above the words' own, each (N, 2P), and the state after them.
 
         Args:
             vectors: (U, P), of distinct words.
             index: (N,) the word of each token, sentence after sentence; or (2, N), a text for each direction.
             state: Where a single sentence goes on from.
         """
-        texts = (index, index) if index.ndim == 1 else index
-        layers = [np.concatenate([vectors.take(text, axis=0) for text in texts], axis=1)]  # h₀ = [x; x]
-        inputs = [vectors, vectors]
-        rows: list[Any] = [text[tokens] for text, tokens in zip(texts, packing.tokens, strict=True)]
+        inputs = [LstmInput(vectors, text) for text in _by_direction(index)]
+        layers: list[np.ndarray] = []
         final_state = []
-        for depth, (lstms, start) in enumerate(zip(self._layers, state or self._start, strict=True)):
-            outputs, last = lstms(inputs, rows, packing, start)
-            if depth > 0 and self.config.use_residual:
-                for output, below in zip(outputs, inputs, strict=True):
-                    output += below
-            layers.append(packing.unpack(outputs))  # hⱼ = [forward; backward]
+        for lstms, start in zip(self._layers, state or self._start, strict=True):
+            outputs, last = lstms(inputs, packing, start)
+            if layers and self.config.use_residual:
+                outputs += layers[-1]
+            layers.append(outputs)  # hⱼ = [forward; backward]
             final_state.append(last)
-            inputs = outputs
-            rows = [None, None]
+            inputs = list(map(LstmInput, halves(outputs)))
         return layers, final_state
 
     def read(
@@ -125,12 +120,22 @@ class EngineBilm:
     ) -> tuple[np.ndarray, list[State]]:
         """The layers' weighted sum or, without weights, all of them as (L + 1, N, 2P); and the state after them."""
         layers, state = self.layers(vectors, index, Packing(lengths), state)
-        return np.array(layers) if weights is None else weighted_sum(layers, weights), state
+        rows = np.stack(_by_direction(index), axis=1)
+        words = vectors.take(rows, axis=0).reshape(layers[0].shape)  # h₀ = [x; x]
+        if weights is None:
+            return np.array([words, *layers]), state
+        return weighted_sum([words, *layers], weights), state
+
+
+def _by_direction(index: np.ndarray) -> Sequence[np.ndarray]:
+    return [index, index] if index.ndim == 1 else list(index)
 
 
 def weighted_sum(layers: Sequence[np.ndarray], weights: Iterable[float]) -> np.ndarray:
-    total = np.zeros_like(layers[0])
-    for weight, layer in zip(weights, layers, strict=True):
-        if weight:
-            total += weight * layer
-    return total
+    """It works in the layers' own memory."""
+    terms = [np.multiply(layer, weight, out=layer) for weight, layer in zip(weights, layers, strict=True) if weight]
+    if not terms:
+        return np.zeros_like(layers[0])
+    for term in terms[1:]:
+        terms[0] += term
+    return terms[0]

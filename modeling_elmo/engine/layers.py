@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def sigmoid(values: np.ndarray) -> np.ndarray:
 
 class Linear:
     def __init__(self, weight: np.ndarray, bias: np.ndarray | None = None, precision: str = "float32") -> None:
-        self.weight = Panels.of(weight, in_int8=precision == "int8")
+        self.weight = Panels.of(weight, precision)
         self.bias = bias
         self._size = len(weight)
 
@@ -31,7 +31,7 @@ class Linear:
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), self._size), np.float32)
-        compiled.multiply(self.weight.instruction_set.machine(), inputs, self.weight.arrays, self.bias, outputs)
+        compiled.multiply(self.weight.machine(), inputs, self.weight.arrays, self.bias, outputs)
         return outputs
 
 
@@ -57,7 +57,7 @@ class CharacterCnn:
         table = self._terms(self._embedding[: len(is_used)][is_used])
         rows = (is_used.cumsum(dtype=np.int64) - 1).take(char_ids)
         responses = np.empty((len(char_ids), len(self._bias)), np.float32)
-        machine = self._terms.weight.instruction_set.machine()
+        machine = self._terms.weight.machine()
         compiled.convolve(machine, self._groups, rows, table, responses, None)
         responses += self._bias
         if self._is_relu:
@@ -71,7 +71,6 @@ class Packing:
     Attributes:
         batch_sizes: The sentences that still run at each step.
         tokens: (2, N), the token that each direction reads in each slot.
-        slots: (2, N), the inverse.
     """
 
     def __init__(self, lengths: np.ndarray) -> None:
@@ -80,56 +79,72 @@ class Packing:
             ahead = np.arange(lengths[0], dtype=np.int64)
             self.batch_sizes = np.ones_like(ahead)
             self.tokens = np.array([ahead, ahead[::-1]])
-            self.slots = self.tokens
             return
         order = np.argsort(-lengths, kind="stable")
         steps, rows = (np.arange(lengths.max())[:, None] < lengths[order]).nonzero()
         ends = lengths.cumsum()[order]
         self.batch_sizes = np.bincount(steps).astype(np.int64)
         self.tokens = np.array([(ends - lengths[order])[rows] + steps, ends[rows] - 1 - steps], np.int64)
-        self.slots = np.empty_like(self.tokens)
-        self.slots[[[0], [1]], self.tokens] = np.arange(len(steps))
 
-    def unpack(self, outputs: Sequence[np.ndarray]) -> np.ndarray:
-        """(N, 2P) in the tokens' order, from each direction's slots."""
-        return np.concatenate([each.take(slots, axis=0) for each, slots in zip(outputs, self.slots, strict=True)], 1)
+
+class LstmInput(NamedTuple):
+    """What one direction reads. The kernel does the gathering."""
+
+    vectors: np.ndarray  # (N, D), of the tokens; or (U, D), of distinct words
+    words: np.ndarray | None = None  # (N,) each token's word, for the latter
+
+
+class LstmWeights(NamedTuple):
+    """In the letters of `model/elmo_recurrence.py`."""
+
+    w: np.ndarray
+    b: np.ndarray
+    u: np.ndarray
+    v: np.ndarray | None
+
+
+def lstm_weights(weights: Weights, name: str, depth: int, sizes: tuple[int, int, int | None]) -> list[LstmWeights]:
+    """Of a layer's forward and backward LSTM. The sizes are those of the input, the cell and any projection."""
+    inputs, cells, projection = sizes
+    return [
+        LstmWeights(
+            w=weights.stored(f"{lstm}.from_input.weight", 4 * cells, inputs),
+            b=weights.floats(f"{lstm}.from_input.bias", 4 * cells),
+            u=weights.stored(f"{lstm}.from_hidden.weight", 4 * cells, projection or cells),
+            v=weights.stored(f"{lstm}.projection.weight", projection, cells) if projection else None,
+        )
+        for lstm in (f"{name}.forward_layers.{depth}", f"{name}.backward_layers.{depth}")
+    ]
 
 
 class BiLstm:
-    """One layer's forward and backward LSTM. Its sizes are those of the input, the cell and any projection."""
+    """One layer's forward and backward LSTM."""
 
     def __init__(
-        self,
-        weights: Weights,
-        name: str,
-        depth: int,
-        sizes: tuple[int, int, int | None],
-        precision: str,
-        clips: Sequence[float | None] = (None, None),
+        self, directions: list[LstmWeights], precision: str, clips: Sequence[float | None] = (None, None)
     ) -> None:
-        inputs, self._cell_size, projection = sizes
-        self._size = projection or self._cell_size
-        gates = 4 * self._cell_size
+        gates, self._size = directions[0].u.shape
+        self._cell_size = gates // 4
         self._cell_clip, self._projection_clip = (math.inf if clip is None else clip for clip in clips)
-        shapes = {"w": ("from_input", gates, inputs), "u": ("from_hidden", gates, self._size)}
-        shapes |= {"v": ("projection", projection, self._cell_size)} if projection else {}
         self._directions = []
-        for lstm in (f"{name}.forward_layers.{depth}", f"{name}.backward_layers.{depth}"):
-            panels = {
-                letter: Panels.of(weights.stored(f"{lstm}.{part}.weight", *shape), in_int8=precision == "int8")
-                for letter, (part, *shape) in shapes.items()
-            }
-            self._directions.append((panels, weights.floats(f"{lstm}.from_input.bias", gates)))
+        for w, b, u, v in directions:
+            matrices = {"w": w, "u": u} if v is None else {"w": w, "u": u, "v": v}
+            self._directions.append(({letter: Panels.of(each, precision) for letter, each in matrices.items()}, b))
 
     def __call__(
-        self, inputs: Sequence[np.ndarray], index: Any, packing: Packing, start: State | None = None
-    ) -> tuple[list[np.ndarray], State]:
-        """Each direction's outputs in slot order, and its last state.
+        self,
+        inputs: Sequence[LstmInput],
+        packing: Packing,
+        start: State | None = None,
+        word_sums: LstmInput | None = None,
+    ) -> tuple[np.ndarray, State]:
+        """Each token's [forward; backward], and each direction's last state.
 
         Args:
-            inputs, index: For each direction, its vectors, and each slot's row among them; or None, if they are slots.
             start: The state that all sentences start from, if not zero.
+            word_sums: (U, 2 · 4H), which take the place of the two directions' b.
         """
+        outputs = np.empty((packing.tokens.shape[1], 2 * self._size), np.float32)
         directions = []
         for side, (panels, bias) in enumerate(self._directions):
             arrays: dict[str, Any] = {letter: each.arrays for letter, each in panels.items()}
@@ -137,9 +152,18 @@ class BiLstm:
             cell = arrays["cell"] = np.zeros((packing.sentences, self._cell_size), np.float32)
             if start:
                 hidden[:], cell[:] = start[side]
-            arrays["outputs"] = np.empty((packing.tokens.shape[1], self._size), np.float32)
-            arrays.update(inputs=inputs[side], index=index[side], bias=bias)
+            tokens = packing.tokens[side]
+            vectors, words = inputs[side]
+            arrays.update(inputs=vectors, index=tokens if words is None else words[tokens], bias=bias)
+            arrays.update(outputs=halves(outputs)[side], output_index=tokens)
+            if word_sums:
+                arrays.update(bias=halves(word_sums.vectors)[side], bias_index=word_sums.words)
             directions.append(arrays)
-        machine = panels["w"].instruction_set.machine()
+        machine = panels["w"].machine()
         compiled.lstm(machine, packing.batch_sizes, self._cell_clip, self._projection_clip, tuple(directions))
-        return [each["outputs"] for each in directions], [(each["hidden"], each["cell"]) for each in directions]
+        return outputs, [(each["hidden"], each["cell"]) for each in directions]
+
+
+def halves(both_directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = both_directions.shape[1] // 2
+    return both_directions[:, :size], both_directions[:, size:]

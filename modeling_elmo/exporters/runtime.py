@@ -14,10 +14,11 @@ from typing import Any
 import numpy as np
 
 from ..inference.base_embedder import BaseEmbedder
-from ..inference.base_predictor import BasePredictor
+from ..inference.base_predictor import SORTED_BATCH_WORDS, BasePredictor
 from ..inference.layers import pool
 from ..inference.span_scores import SpanScorer
 from ..inference.splitters import word_splitter
+from ..text.batching import in_turn
 from ..text.sentences import check_length
 from .session import Session, SplitInput
 
@@ -63,6 +64,9 @@ class OnnxEmbedder(BaseEmbedder):
 
 class OnnxHead:
     """A `HeadBackend`. An export of format version 1 has no temperature, and its tagger gives no emissions."""
+
+    batch_words = SORTED_BATCH_WORDS
+    map = staticmethod(in_turn)
 
     def __init__(self, session: Session) -> None:
         self._session = session

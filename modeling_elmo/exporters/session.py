@@ -15,6 +15,7 @@ from ..inference.word_cache import WordCache
 from ..loading.exported import GRAPH_FILE, SETTINGS_FILE, read_export_settings
 from ..model.elmo_ids import FILLER, CharacterEncoder, ids_of_words
 from ..text.batching import batches_by_length, restore_order
+from ..workers import usable_cores
 from .telemetry import import_onnxruntime
 
 SplitInput = Sequence[list[str]]  # one input: the words of its one or two texts
@@ -32,7 +33,7 @@ class Session:
         self.folder = Path(folder).absolute()
         self.threads = threads
         self.settings = read_export_settings(Path(folder))
-        self._stamp, self._graph = _stamp(self.folder / GRAPH_FILE), self._load(threads or _usable_cores())
+        self._stamp, self._graph = _stamp(self.folder / GRAPH_FILE), self._load(threads or usable_cores())
         self.characters = CharacterEncoder(self.settings["max_characters_per_token"], self.settings["alphabet"])
         self._ids = {word: number for number, word in enumerate(self.settings["vocabulary"])}
         self._no_vectors = np.zeros((0, self.settings["word_vector_size"]), np.float32)
@@ -62,7 +63,7 @@ class Session:
             return restore_order(batches, [read(self._graph, new, batches[0])])
 
         # With many batches, a thread for each is faster than all the threads on one, whose gates leave them idle.
-        workers = self.threads or _usable_cores()
+        workers = self.threads or usable_cores()
         is_shared_out = workers > 1 and len(batches) >= _MIN_BATCHES_A_THREAD * workers
         graph = self._graph_of_one_thread if is_shared_out else self._graph
 
@@ -129,12 +130,6 @@ class Session:
         """All windows past a word's end are alike, so the rows are cut where one of them is left for every filter."""
         char_ids = self.characters(words)
         return char_ids[:, : (char_ids != FILLER).sum(1).max(initial=0) + self.settings["widest_filter"]]
-
-
-def _usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def _stamp(path: Path) -> int | None:

@@ -84,7 +84,7 @@ def write_text(path: StrPath, text: str) -> None:
 def to_json(value: object, **options: Any) -> str:
     """JSON that any program can read, which Python's NaN and Infinity are not."""
     try:
-        return json.dumps(value, allow_nan=False, **options)
+        return json.dumps(value, allow_nan=False, check_circular=False, **options)
     except ValueError as error:
         raise ElmoError(
             "A result is not a finite number. The model's weights are damaged, or its training diverged."

@@ -1,14 +1,15 @@
 """From sentences to arrays, around whatever computes: the engine, torch or ONNX Runtime."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..formats.records import Embedding
 from ..model.elmo_splitting import Offsets, WordSplitter
-from ..text.batching import by_budget
+from ..text.batching import Item, Output, by_budget
 from ..text.sentences import Sentence, check_sentences, words_of
 from .layers import Layers, check_pooling, layer_weights, learned_weights
 
@@ -62,14 +63,19 @@ class BaseEmbedder(ABC):
             layers = learned_weights(self._learned_mixes)
         weights = layer_weights(layers, self._layer_count)
 
-        def results() -> Iterator[Embedding]:
-            split = (self._split(sentence, with_offsets) for sentence in sentences)
-            for group in by_budget(split, self._read_ahead_words, lambda item: len(item[0]) + 1):
-                vectors = self._embed_group([words for words, _ in group], weights, pooling)
-                yield from (Embedding(array, *rest) for array, rest in zip(vectors, group, strict=True))
-                del vectors  # before the next group's are made
+        def embed(group: list[tuple[list[str], Offsets | None]]) -> list[Embedding]:
+            vectors = self._embed_group([words for words, _ in group], weights, pooling)
+            return [Embedding(array, *rest) for array, rest in zip(vectors, group, strict=True)]
 
-        return results()
+        split = (self._split(sentence, with_offsets) for sentence in sentences)
+        groups = by_budget(split, self._group_words(), lambda item: len(item[0]) + 1)
+        return chain.from_iterable(self._map(embed, groups))
+
+    def _group_words(self) -> int:
+        return self._read_ahead_words
+
+    def _map(self, function: Callable[[Item], Output], groups: Iterable[Item]) -> Iterator[Output]:
+        return map(function, groups)
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], Offsets | None]:
         if with_offsets and isinstance(sentence, str):

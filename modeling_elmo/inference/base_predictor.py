@@ -1,23 +1,25 @@
 """From inputs to results, around whatever computes: the engine, torch or ONNX Runtime."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, tee
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import tee
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from ..errors import ElmoError
 from ..model.elmo_splitting import WordSplitter, as_tasks_read
+from ..progress import note_unfinished_text
 from ..tasks.results import REGRESSION, classification_result
-from ..text.batching import by_budget
+from ..text.batching import Item, Output, by_budget
 from ..text.sentences import check_length, check_sentences
 from ..text.split_text import SplitText
 from .inputs import Input, Passage, has_text, plain_input, texts_of
 from .span_scores import Span, SpanScorer
 from .splitters import Pretokenized
 
-_READ_AHEAD_WORDS = 32768  # sorted by length among themselves
+SORTED_BATCH_WORDS = 32768  # for a back end that pads, and so makes smaller batches of similar lengths from these
+_LANGUAGE_SAMPLE_WORDS = 2048
 
 Result = dict[str, Any]
 
@@ -29,20 +31,31 @@ class HeadBackend(Protocol):
         text_counts: How many texts an input may have.
         problem_type, temperature: Of a classifier.
         span_scorer: Of a tagger whose tags mark entities.
+        batch_words: How many it wants in one call.
     """
 
     task: str
+    batch_words: int
     labels: list[str]
     text_counts: tuple[int, ...]
     problem_type: str | None
     temperature: float
     span_scorer: SpanScorer | None
 
+    def map(self, function: Callable[[Item], Output], batches: Iterable[Item], /) -> Iterator[Output]:
+        """For a function that calls it: in worker threads; or in turn, if it has threads of its own."""
+
     def tag(self, sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray | None]:
         """The (N,) best tags of all their words, and the (N, K) emissions. No sentence is empty."""
 
     def classify(self, inputs: list[list[list[str]]]) -> Iterable[np.ndarray]:
         """The (K,) logits of each input, which is the words of one text or of two."""
+
+
+class _Sentence(NamedTuple):
+    text: SplitText
+    first: int  # the number of its first word there
+    words: list[str]
 
 
 class _Tagged(NamedTuple):
@@ -96,13 +109,12 @@ class BasePredictor(ABC):
                 check_length([word for text in texts for word in text.words])  # the others are read in parts
             return texts
 
-        groups = by_budget(map(split, items), _READ_AHEAD_WORDS, lambda texts: sum(len(t.words) + 2 for t in texts))
+        def inputs() -> Iterator[list[SplitText]]:
+            for sample in by_budget(map(split, items), _LANGUAGE_SAMPLE_WORDS, _size_of):
+                self.check_language(word for texts in sample for text in texts for word in text.words)
+                yield from sample
 
-        def predict(group: list[list[SplitText]]) -> Iterator[Result]:
-            self.check_language(word for texts in group for text in texts for word in text.words)
-            return self._predict(backend, group, threshold)
-
-        return (result for group in groups for result in predict(group))
+        return self._predict(backend, inputs(), threshold)
 
     def check_language(self, words: Iterable[str]) -> None:  # noqa: B027
         """For a model that knows only English: warn once if these words are of another language."""
@@ -132,15 +144,25 @@ class BasePredictor(ABC):
         return (result if has_text(some) else _emptied(result) for some, result in zip(texts, results, strict=True))
 
     def _predict(
-        self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None
+        self, backend: HeadBackend, inputs: Iterable[list[SplitText]], threshold: float | None
     ) -> Iterator[Result]:
         if backend.task == "ner":
-            return _tag_texts(backend, [text for (text,) in inputs], threshold)
+            return _tag_texts(backend, (text for (text,) in inputs), threshold)
         temperature = 1 if backend.problem_type == REGRESSION else backend.temperature
+        batches = ([[text.words for text in texts] for texts in batch] for batch in in_batches(backend, inputs))
         return (
             classification_result(logits / temperature, backend.labels, str(backend.problem_type), threshold)
-            for logits in backend.classify([[text.words for text in texts] for texts in inputs])
+            for batch in backend.map(backend.classify, batches)
+            for logits in batch
         )
+
+
+def in_batches(backend: HeadBackend, inputs: Iterable[list[SplitText]]) -> Iterator[list[list[SplitText]]]:
+    return by_budget(inputs, backend.batch_words, _size_of)
+
+
+def _size_of(texts: list[SplitText]) -> int:
+    return sum(len(text.words) + 2 for text in texts)
 
 
 def _emptied(result: Result) -> Result:
@@ -170,33 +192,49 @@ def check_threshold(threshold: float, backend: HeadBackend) -> None:
         raise ElmoError("A threshold is for the entities of a tagger or the labels of a classifier.")
 
 
-def _tag_texts(backend: HeadBackend, texts: list[SplitText], threshold: float | None) -> Iterator[Result]:
-    sentences = (words for text in texts for words in ([text.words] if text.is_one_sentence else text.sentences()))
-    tags: list[str] = []
-    spans: list[Span] = []
-    for some in by_budget(filter(None, sentences), _READ_AHEAD_WORDS, len):
-        tagged = _tag_sentences(backend, some, threshold)
-        shift = len(tags)
-        tags += tagged.tags
-        spans += [Span(first + shift, last + shift, label, score) for first, last, label, score in tagged.spans]
+def _tag_texts(backend: HeadBackend, texts: Iterable[SplitText], threshold: float | None) -> Iterator[Result]:
+    """A batch has many short texts, or a part of a long one."""
 
-    all_tags = iter(tags)
-    start = 0
-    spans.reverse()
+    def tag(batch: list[_Sentence]) -> tuple[list[_Sentence], _Tagged]:
+        return batch, _tag_sentences(backend, [words for _, _, words in batch if words], threshold)
+
+    batches = by_budget(_sentences_of(texts), backend.batch_words, lambda sentence: len(sentence.words) + 2)
+    tags: list[str] = []
+    entities: list[Result] = []
+    for batch, (batch_tags, spans) in backend.map(tag, batches):
+        spans.reverse()
+        stop = 0
+        for text, first_word, words in batch:
+            shift = first_word - stop
+            tags += batch_tags[stop : stop + len(words)]
+            stop += len(words)
+            while spans and spans[-1].first < stop:
+                first, last, label, score = spans.pop()
+                entities.append({"label": label, **text.span(first + shift, last + shift)})
+                if score is not None:
+                    entities[-1]["score"] = score
+            if len(tags) == len(text.words):
+                result = {"words": text.words, "offsets": text.offsets, "tags": tags}
+                yield result | {"entities": entities} if backend.span_scorer else result
+                tags = []
+                entities = []
+        if tags:
+            note_unfinished_text(text.offsets[len(tags) - 1][1])
+
+
+def _sentences_of(texts: Iterable[SplitText]) -> Iterator[_Sentence]:
+    """A text without words has one, which is empty."""
     for text in texts:
-        result: Result = {"words": text.words, "offsets": text.offsets, "tags": list(islice(all_tags, len(text.words)))}
-        if backend.span_scorer:
-            result["entities"] = []
-        while spans and spans[-1].first < start + len(text.words):
-            first, last, label, score = spans.pop()
-            entity = {"label": label, **text.span(first - start, last - start)}
-            result["entities"].append(entity if score is None else entity | {"score": score})
-        start += len(text.words)
-        yield result
+        first = 0
+        for words in [text.words] if text.is_one_sentence else text.sentences():
+            yield _Sentence(text, first, words)
+            first += len(words)
 
 
 def _tag_sentences(backend: HeadBackend, sentences: list[list[str]], threshold: float | None) -> _Tagged:
-    (tag_ids, emissions) = backend.tag(sentences)
+    if not sentences:
+        return _Tagged([], [])
+    tag_ids, emissions = backend.tag(sentences)
     scorer = backend.span_scorer
     lengths = np.array(list(map(len, sentences)), np.int64)
     if threshold is None or scorer is None:

@@ -1,5 +1,6 @@
 """The easy way in: sentences to NumPy arrays."""
 
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 from typing import Any, Self
 
@@ -12,8 +13,10 @@ from ..loading.english import LanguageCheck
 from ..loading.locations import locate
 from ..loading.saved_model import SavedModel, full_tokenizer
 from ..model.elmo_splitting import WordSplitter
-from ..text.batching import map_batches
+from ..signals import stop_if_signalled
+from ..text.batching import Item, Output, map_batches
 from ..text.sentences import check_length
+from ..workers import in_parallel
 from .base_embedder import BaseEmbedder
 from .devices import Device, check_precision, suits_engine
 from .layers import pool
@@ -107,6 +110,17 @@ class Embedder(BaseEmbedder):
         self._bilm.tokenizer = tokenizer
         self._adopt(self._bilm)
 
+    def _group_words(self) -> int:
+        """The engine pads nothing, and so needs no sorting. Each of its workers has a group in memory."""
+        if isinstance(self._bilm, EngineBilm):
+            return min(self._read_ahead_words, self._bilm.batch_words)
+        return self._read_ahead_words
+
+    def _map(self, function: Callable[[Item], Output], groups: Iterable[Item]) -> Iterator[Output]:
+        if isinstance(self._bilm, EngineBilm):
+            return in_parallel(function, groups)
+        return map(function, groups)
+
     def _embed_group(
         self, sentences: list[list[str]], weights: list[float] | None, pooling: str | None
     ) -> list[np.ndarray]:
@@ -138,6 +152,7 @@ class Embedder(BaseEmbedder):
         vectors = np.empty([*shape, 0 if pooling else total, 2 * half], np.float32)
         pooled = []
         for start in range(0, total, _CHUNK_WORDS):
+            stop_if_signalled()  # a worker gets no signal of its own
             stop = min(total, start + _CHUNK_WORDS)
             ahead = slice(start, stop)
             behind = slice(total - stop, total - start)

@@ -1,7 +1,7 @@
 """`Predictor`'s back end for a tagger or a pooling classifier in the engine, with a word cache."""
 
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,10 @@ from ..engine.heads import EnginePooling, EngineTagger
 from ..engine.weights import Weights
 from ..errors import check_numbers
 from ..tasks.results import problem_type_of, text_counts_of
-from ..text.batching import map_batches
 from ..text.tag_schemes import marks_entities
+from ..workers import in_parallel
 from .span_scores import SpanScorer
 from .word_cache import WordCache
-
-_BATCH_WORDS = 4096
 
 
 def engine_task(config: Any, class_name: str) -> str | None:
@@ -27,7 +25,10 @@ def engine_task(config: Any, class_name: str) -> str | None:
 
 
 class EngineHead:
-    """A `HeadBackend`."""
+    """A `HeadBackend`. It pads nothing, so a batch need not be sorted by length."""
+
+    batch_words = 8192
+    map = staticmethod(in_parallel)
 
     def __init__(self, task: str, config: Any, tokenizer: Any, weights: Weights, precision: str) -> None:
         self.task = task
@@ -44,26 +45,18 @@ class EngineHead:
             self.span_scorer = SpanScorer(self.labels, self._head.transitions, self.temperature, forward_backward)
 
     def tag(self, sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
-        def tag(batch: list[list[str]]) -> list[tuple[np.ndarray, np.ndarray]]:
-            lengths = np.array(list(map(len, batch)), np.int64)
-            tag_ids, emissions = self._head(*self._cache.look_up(batch, self._head.block.encode), lengths)
-            check_numbers(np.isnan(emissions).any())
-            ranges = pairwise([0, *lengths.cumsum().tolist()])
-            return [(tag_ids[start:stop], emissions[start:stop]) for start, stop in ranges]
-
-        self._characters.warn_if_many_are_cut(list(chain.from_iterable(sentences)))
-        tag_ids, emissions = zip(*map_batches(tag, sentences, _BATCH_WORDS, len, padded=True), strict=True)
-        return np.concatenate(tag_ids), np.concatenate(emissions)
+        tag_ids, emissions = self._head(*self._encoded(sentences))
+        check_numbers(np.isnan(emissions).any())
+        return tag_ids, emissions
 
     def classify(self, inputs: list[list[list[str]]]) -> Iterable[np.ndarray]:
-        def classify(batch: list[list[list[str]]]) -> np.ndarray:
-            texts = list(chain.from_iterable(batch))
-            self._characters.warn_if_many_are_cut(list(chain.from_iterable(texts)))
-            lengths = np.array(list(map(len, texts)), np.int64)
-            logits = self._head(
-                *self._cache.look_up(texts, self._head.block.encode), lengths, [sum(map(len, item)) for item in batch]
-            )
-            check_numbers(np.isnan(logits).any())
-            return logits
+        sizes = [sum(map(len, texts)) for texts in inputs]
+        logits = self._head(*self._encoded(list(chain.from_iterable(inputs))), sizes)
+        check_numbers(np.isnan(logits).any())
+        return logits
 
-        return map_batches(classify, inputs, _BATCH_WORDS, lambda texts: sum(map(len, texts)) + 1)
+    def _encoded(self, sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The vectors of the distinct words, each token's row among them, and the sentences' lengths."""
+        self._characters.warn_if_many_are_cut(list(chain.from_iterable(sentences)))
+        vectors, index = self._cache.look_up(sentences, self._head.block.encode)
+        return vectors, index, np.array(list(map(len, sentences)), np.int64)

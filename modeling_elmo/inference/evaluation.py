@@ -1,24 +1,28 @@
 """A trained model's predictions for labelled examples, and their scores."""
 
 import hashlib
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+import marshal
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import Any, NamedTuple
 
 from ..errors import ElmoError
 from ..files.settings import Settings
 from ..loading.saved_model import SavedConfig
+from ..progress import TextProgress
 from ..tasks.data_arguments import DataArguments
 from ..tasks.examples import LabelledFile
 from ..tasks.metrics import Annotations, count_entity_errors, score_by_label
 from ..tasks.summary import check_labels, log_file, unmentioned_types
 from ..tasks.task import Scored, Task, check_applies, task_named
 from ..text.aligned import aligned
-from .base_predictor import BasePredictor, HeadBackend
+from .base_predictor import BasePredictor, HeadBackend, Result
+from .inputs import Input
 from .intervals import Interval, bootstrap_intervals
 from .reliability import THRESHOLDS, ScoredPrediction, by_threshold, calibration_error
 
 NOT_SHARES = ("mse", "loss", "ece")  # the other scores are shown as percentages
+_WITHOUT_REFERENCES = 2  # a version of `marshal`, in which equal batches give equal bytes
 
 
 def shown_score(name: str, value: float) -> str:
@@ -178,12 +182,19 @@ class _Remembering(BasePredictor):
     def check_language(self, words: Iterable[str]) -> None:
         self._predictor.check_language(words)
 
+    def stream(self, items: Iterable[Input], **options: Any) -> Iterator[Result]:
+        inputs = list(items)
+        with TextProgress("Evaluating", lambda: len(inputs)) as progress:
+            for result in super().stream(inputs, **options):
+                progress.advance(1)
+                yield result
+
 
 def _remembered(run: Callable[[list], Iterable]) -> Callable[[list], tuple]:
     outputs: dict[bytes, tuple] = {}
 
     def run_once(batch: list) -> tuple:
-        key = hashlib.blake2b(ascii(batch).encode()).digest()
+        key = hashlib.blake2b(marshal.dumps(batch, _WITHOUT_REFERENCES)).digest()
         if key not in outputs:
             outputs[key] = tuple(run(batch))
         return outputs[key]

@@ -5,7 +5,6 @@ import mimetypes
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from itertools import tee
 from pathlib import Path
 
 from ..errors import ElmoError
@@ -17,9 +16,9 @@ from ..formats.options import LayoutOptions
 from ..formats.records import Field
 from ..formats.rewriting import SCHEMA, rewrite
 from ..loading.english import is_ordinary_word
-from ..progress import progress_bar
+from ..progress import TextProgress, progress_bar
 from ..text.mentions import KnownNames, Mention, Name, as_spaced_words
-from .redaction import Redactor
+from .redaction import Redactor, characters_in
 
 logger = logging.getLogger(__name__)
 
@@ -33,18 +32,22 @@ _MAX_RENAMINGS_SHOWN = 10
 class FileRedactor:
     """A `Rewriter`. It remembers the people in the texts, to look for their full names in identifiers too."""
 
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, *, shows_progress: bool = False) -> None:
         self._redactor = redactor
+        self._shows_progress = shows_progress
         self._people = KnownNames()
 
     def texts(self, documents: Iterable[Sequence[Field]]) -> Iterator[list[str]]:
-        documents, again = tee(documents)
-        for fields, found in zip(documents, self._redactor.find(again), strict=True):
-            for name in found.names:
-                if name.is_person and " " in name.text:
-                    self._people.add(name)
-            pairs = zip(fields, found.mentions, strict=True)
-            yield [self._redactor.replace(field.text, mentions) for field, mentions in pairs]
+        documents = list(documents)  # whose file is in memory anyway
+        progress = TextProgress("Redacting", lambda: sum(map(characters_in, documents)))
+        with progress if self._shows_progress else nullcontext():
+            for fields, found in zip(documents, self._redactor.find(documents), strict=True):
+                for name in found.names:
+                    if name.is_person and " " in name.text:
+                        self._people.add(name)
+                progress.advance(characters_in(fields))
+                pairs = zip(fields, found.mentions, strict=True)
+                yield [self._redactor.replace(field.text, mentions) for field, mentions in pairs]
 
     def identifiers(self, names: Iterable[str]) -> dict[str, str]:
         """Where two would become the same, the later one gets a number."""
@@ -95,7 +98,7 @@ def redact_file(
     is_named_format = suffix in _NAMED_FORMATS or suffix_of(output) in _NAMED_FORMATS
     if STANDARD_STREAM not in (source, output) and is_named_format and suffix_of(output) != suffix:
         raise ElmoError(f"The output has the format of {source}, so its name must end in the same extension, {suffix}.")
-    rewriter = FileRedactor(redactor)
+    rewriter = FileRedactor(redactor, shows_progress=True)
     with nullcontext() if output == STANDARD_STREAM else atomic_write(output, inputs=[source, *inputs]) as tmp_path:
         rewrite(open_file(source, options, SCHEMA, verbatim=True), tmp_path, rewriter)
     stem, _ = _split_extension(Path(output).name)

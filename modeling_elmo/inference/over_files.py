@@ -1,7 +1,7 @@
 """A model run over the records of files, for `elmo embed` and `elmo predict`. The model may be an ONNX export."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, tee
+from itertools import chain, groupby, tee
 
 from ..errors import ElmoError
 from ..formats.inputs import InputFile, InputFiles
@@ -9,8 +9,8 @@ from ..formats.options import Schema
 from ..formats.records import Embedding, TextRecord
 from ..formats.text import is_blank
 from ..formats.trees import as_in_raw_text
-from ..progress import progress_bar
-from ..text.batching import Item
+from ..progress import TextProgress
+from ..text.batching import Output
 from ..text.sentences import MAX_WORDS, Sentence, SplitsWords, check_length, words_of
 from .base_embedder import BaseEmbedder
 from .base_predictor import BasePredictor, HeadBackend, Result, gives_scores
@@ -46,7 +46,7 @@ def embed_records(
         check_lengths(files, embedder.splitter, pretokenized, ", or pool its vectors")
     records, again = tee(files.texts())
     embeddings = embedder.stream(as_sentences(again, pretokenized), layers, pooling=pooling)
-    return _with_progress("Embedding", zip(records, embeddings, strict=True))
+    return _with_progress("Embedding", files, zip(records, embeddings, strict=True))
 
 
 def schema_for(backend: HeadBackend) -> Schema:
@@ -65,7 +65,7 @@ def predict_records(
     if task in ("classification", "coref"):  # the others read a long text in parts
         check_lengths(files, predictor.splitter, pretokenized)
     records = (record for name, file in files.files() for record in files.named(name, file, _inputs(file, task)))
-    return _with_progress("Predicting", _with_results(predictor, records, pretokenized, threshold))
+    return _with_progress("Predicting", files, _with_results(predictor, records, pretokenized, threshold))
 
 
 def predict_most_uncertain(
@@ -109,6 +109,25 @@ def _texts_of(record: TextRecord) -> tuple[str | list[str], ...]:
     return (record.text, record.pair)
 
 
-def _with_progress(description: str, results: Iterable[Item]) -> Iterator[Item]:
-    with progress_bar(description, " texts", iterable=results) as bar:
-        yield from bar
+def _with_progress(
+    description: str, files: InputFiles, results: Iterable[tuple[TextRecord, Output]]
+) -> Iterator[tuple[TextRecord, Output]]:
+    with TextProgress(description, lambda: _characters_in(files)) as progress:
+        for record, result in results:
+            progress.advance(_size_of(record))
+            yield record, result
+
+
+def _characters_in(files: InputFiles) -> int | None:
+    if not files.can_be_read_again:
+        return None
+    try:
+        texts = (file.texts(whole_paragraphs=True, quiet=True) for _, file in files.files(first_pass=True))
+        return sum(map(_size_of, chain.from_iterable(texts)))
+    except ElmoError:  # which the job itself raises in its turn
+        return None
+
+
+def _size_of(record: TextRecord) -> int:
+    text = record.text if isinstance(record.text, str) else " ".join(record.text)
+    return len(text) + len(record.pair or "") + 1

@@ -15,7 +15,7 @@ from ..loading.saved_model import SavedModel, SavedTokenizer, full_tokenizer
 from ..model.elmo_settings import ElmoSettings
 from ..model.elmo_splitting import WordSplitter
 from ..text.split_text import SplitText
-from .base_predictor import BasePredictor, HeadBackend, Result
+from .base_predictor import BasePredictor, HeadBackend, Result, in_batches
 from .devices import Device, check_precision, suits_engine
 from .engine_head import EngineHead, engine_task
 
@@ -175,9 +175,9 @@ class Predictor(BasePredictor):
         self._language_check.see(words)
 
     def _predict(
-        self, backend: HeadBackend, inputs: list[list[SplitText]], threshold: float | None
+        self, backend: HeadBackend, inputs: Iterable[list[SplitText]], threshold: float | None
     ) -> Iterator[Result]:
         if backend.task in ("ner", "classification"):
             return super()._predict(backend, inputs, threshold)
         head = cast("TorchHead", backend)  # the engine runs no other task
-        return head.encoding.predict(inputs, head.runner)
+        return (result for batch in in_batches(head, inputs) for result in head.encoding.predict(batch, head.runner))

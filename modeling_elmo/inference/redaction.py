@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from ..errors import ElmoError
 from ..files.reading import StrPath
 from ..formats.records import Field
-from ..text.batching import by_budget
+from ..text.batching import by_budget, in_turn
 from ..text.masking import MASK, joined, substituted, unmasked_parts
 from ..text.mentions import KnownNames, Mention, Name
 from ..text.patterns import PATTERNS, Pattern, encoded_parts, find_all, with_plain_spaces
@@ -22,7 +22,7 @@ DEFAULT_THRESHOLD = 0.1
 # Unless types or a threshold are given. These are less often personal, and many a capitalised word is taken for one.
 HIGHER_THRESHOLDS = {"LOC": 0.3, "ORG": 0.9, "MISC": 0.9}
 
-_BATCH_CHARACTERS = 1 << 18
+_BATCH_CHARACTERS = 1 << 16
 _MAX_HEADING_CHARACTERS = 40
 _WORD_CHARACTER = r"[^\W_]"
 
@@ -123,8 +123,13 @@ class Redactor:
 
     def find(self, documents: Iterable[Sequence[Field]]) -> Iterator[Findings]:
         """A name that is found in one of a document's fields, such as a row's cells, is looked for in them all."""
-        for batch in by_budget(documents, _BATCH_CHARACTERS, lambda fields: sum(len(text) + 1 for text, _ in fields)):
-            entities = self._entities([field.text for fields in batch for field in fields])
+
+        def with_entities(batch: list[Sequence[Field]]) -> tuple[list[Sequence[Field]], dict[str, Entities]]:
+            return batch, self._entities([field.text for fields in batch for field in fields])
+
+        batches = by_budget(documents, _BATCH_CHARACTERS, characters_in)
+        map_over = self._finder.backend.map if self._finder else in_turn
+        for batch, entities in map_over(with_entities, batches):
             for fields in batch:
                 names = [name for field in fields for name in entities[field.text].values()]
                 known = KnownNames(names)
@@ -163,6 +168,10 @@ class Redactor:
         for start, end, label in find_all(self._patterns, with_plain_spaces(heading + field.text)):
             if end > len(heading):
                 yield Mention(max(start - len(heading), 0), end - len(heading), label)
+
+
+def characters_in(fields: Sequence[Field]) -> int:
+    return sum(len(text) + 1 for text, _ in fields)
 
 
 def _checked(text: object) -> str:

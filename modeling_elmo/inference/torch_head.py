@@ -15,7 +15,9 @@ from ..model.modeling_elmo_block import ElmoEmbeddingBlock
 from ..model.tokenization_elmo import ElmoTokenizer
 from ..tasks.features import encode_rows
 from ..tasks.task import task_named
+from ..text.batching import in_turn
 from ..text.tag_schemes import marks_entities
+from .base_predictor import SORTED_BATCH_WORDS
 from .engine_head import EngineHead, engine_task
 from .runner import Runner
 from .span_scores import SpanScorer
@@ -42,6 +44,9 @@ def head_backend(model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer, precision:
 
 class TorchHead:
     """A `HeadBackend`."""
+
+    batch_words = SORTED_BATCH_WORDS
+    map = staticmethod(in_turn)
 
     def __init__(self, model: ElmoEmbeddingBlock, tokenizer: ElmoTokenizer) -> None:
         self.task = task_name_of(model)

@@ -2,14 +2,17 @@
 
 import os
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import repeat
 from weakref import WeakSet
 
 import numpy as np
 
+from ..text.numbered import NumberedText
+
 _CACHE_WORDS = 32768  # enough for nearly all the running words of a text
+_FREED_SHARE = 1 / 16  # of a full cache at once, since finding the oldest words takes a pass over all
+_MISSING = -1
 
 
 class WordCache:
@@ -21,8 +24,15 @@ class WordCache:
 
     def __init__(self, size: int) -> None:
         self._lock = _FORK_GUARD.new_lock()
-        self._rows: OrderedDict[str, int] = OrderedDict()  # least recently used first
         self._table = np.zeros((_CACHE_WORDS, size), np.float32)
+        self._clear()
+
+    def _clear(self) -> None:
+        self._rows: dict[str, int] = {}
+        self._words = np.empty(len(self._table), object)  # of each row
+        self._last_used = np.zeros(len(self._table), np.int64)
+        self._clock = 0
+        self._free_rows = np.arange(len(self._table))
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
         """Without what it remembers, so that `datasets` gives it the same fingerprint before and after use."""
@@ -32,45 +42,51 @@ class WordCache:
         self, sentences: list[list[str]], encode: Callable[[list[str]], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The vectors of the sentences' distinct words, and each token's row among them."""
-        places: dict[str, int] = {}
-        index = [places.setdefault(word, len(places)) for word in chain.from_iterable(sentences)]
-        words = list(places)
-        with self._lock:
-            vectors, missing = self.get(words)
-            if missing:
-                new_words = [words[place] for place in missing]
-                new_vectors = encode(new_words)
-                vectors[missing] = new_vectors
-                self.put(new_words, new_vectors)
-        return vectors, np.array(index, np.int64)
+        words, index, _ = NumberedText.of(sentences)
+        vectors, missing = self.get(words.tolist())
+        if len(missing):
+            new_words = words[missing].tolist()
+            new_vectors = encode(new_words)
+            vectors[missing] = new_vectors
+            self.put(new_words, new_vectors)
+        return vectors, index
 
-    def get(self, words: Sequence[str]) -> tuple[np.ndarray, list[int]]:
+    def get(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """A row for each word, and the places of the words that are not cached, whose rows mean nothing."""
-        missing = []
         with self._lock:
-            for place, word in enumerate(words):
-                if word in self._rows:
-                    self._rows.move_to_end(word)
-                else:
-                    missing.append(place)
-            return self._table.take([self._rows.get(word, 0) for word in words], axis=0), missing
+            rows = np.fromiter(map(self._rows.get, words, repeat(_MISSING)), np.int64, len(words))
+            is_missing = rows == _MISSING
+            self._clock += 1
+            self._last_used[rows[~is_missing]] = self._clock
+            return self._table.take(rows, axis=0), is_missing.nonzero()[0]
 
     def put(self, words: Sequence[str], vectors: np.ndarray) -> None:
-        capacity = len(self._table)
-        words = words[:capacity]
+        """Of distinct words."""
         with self._lock:
+            # Another thread may have put some there.
+            places = [place for place, word in enumerate(words[: len(self._table)]) if word not in self._rows]
+            new_words = [words[place] for place in places]
             try:
-                for word in words:
-                    if word in self._rows:  # as another thread has put it there
-                        self._rows.move_to_end(word)
-                    elif len(self._rows) == capacity:
-                        _, self._rows[word] = self._rows.popitem(last=False)
-                    else:
-                        self._rows[word] = len(self._rows)
-                self._table[[self._rows[word] for word in words]] = vectors[: len(words)]
+                rows = self._take_rows(len(places))
+                self._table[rows] = vectors[places]
+                self._words[rows] = new_words
+                self._last_used[rows] = self._clock
+                self._rows.update(zip(new_words, rows.tolist(), strict=True))
             except BaseException:  # after Ctrl-C in a notebook, no word may point at another's row
-                self._rows.clear()
+                self._clear()
                 raise
+
+    def _take_rows(self, count: int) -> np.ndarray:
+        if count > len(self._free_rows):
+            self._last_used[self._free_rows] = -1
+            freed = max(count, int(_FREED_SHARE * len(self._table)))
+            self._free_rows = self._last_used.argpartition(freed - 1)[:freed]
+            for word in self._words[self._free_rows].tolist():
+                self._rows.pop(word, None)
+            self._words[self._free_rows] = None
+        rows = self._free_rows[:count]
+        self._free_rows = self._free_rows[count:]
+        return rows
 
 
 class _ForkGuard:

@@ -6,11 +6,12 @@ from typing import TypeAlias
 from numpy import ndarray
 
 _Machine: TypeAlias = tuple[str, int, bool]  # an instruction set, a number of threads, and whether to use bfloat16
-_Weight: TypeAlias = ndarray | tuple[ndarray, ndarray]  # a matrix; or panels; or int8's panels and their scales
+_Weight: TypeAlias = (
+    ndarray | tuple[ndarray, ndarray]
+)  # a matrix; or panels of any float; or int8's panels and their scales
 _Directions: TypeAlias = tuple[Mapping[str, _Weight | None], ...]  # by the names of `Direction` in c/kernel.h
 
 def instruction_sets() -> list[tuple[str, int, int, int, int, bool, bool]]: ...
-def most_threads() -> int: ...
 def forward_backward(
     weights: ndarray, lengths: ndarray, moves: ndarray, before: ndarray, after: ndarray, /
 ) -> None: ...

@@ -1,10 +1,10 @@
-"""The instruction sets of this processor, and how many threads to run them on."""
+"""The instruction sets of this processor."""
 
 import os
 import sys
 from typing import NamedTuple
 
-from ..forking import drop_threads_after_fork, is_forked
+from ..workers import thread_limit
 from .extension import compiled
 
 # More than 8 would wait for one another at each time step, on all but the largest models.
@@ -24,17 +24,9 @@ class InstructionSet(NamedTuple):
 
     def machine(self, wants_bfloat16: bool = False) -> tuple[str, int, bool]:
         """The first argument of the kernel's functions."""
-        return self.name, thread_count(), wants_bfloat16
+        return self.name, min(thread_limit(), _MAX_THREADS), wants_bfloat16
 
 
 def instruction_sets() -> list[InstructionSet]:
     """Those that this processor has, fastest first. There are none if the extension was not built."""
     return [InstructionSet(*found) for found in compiled.instruction_sets()] if compiled else []
-
-
-def thread_count() -> int:
-    """As many as torch uses, if it is imported, or else as OpenMP would. Its threads don't survive a fork."""
-    drop_threads_after_fork()
-    if of_torch := getattr(sys.modules.get("torch"), "get_num_threads", None):
-        return of_torch()
-    return 1 if is_forked() else min(compiled.most_threads(), _MAX_THREADS)

@@ -10,6 +10,7 @@ from . import fastest_set
 from .instructions import InstructionSet
 
 _CACHE_LINE = 64  # bytes. A vector that crosses two is slower to read and to write.
+_BLOCK_DEPTH = 256  # as in c/kernel.h
 _MIN_MAGNITUDE = 1e-20  # so that a row of zeros has a scale too
 
 
@@ -25,29 +26,55 @@ class Panels:
     """Each panel has a few outputs' weights, input after input.
 
     Attributes:
-        arrays: The panels, in float32 or float16; or int8's, and their scales.
+        arrays: The panels, in float32 or float16, or with two bfloat16s in each int32; or int8's, and their scales.
     """
 
     instruction_set: InstructionSet
     shape: tuple[int, ...]
+    precision: str
     arrays: Any
 
     @staticmethod
-    def of(weight: np.ndarray, in_int8: bool = False) -> "Panels":
+    def of(weight: np.ndarray, precision: str = "float32") -> "Panels":
         """From (outputs, inputs). Float16 is used only where it loses nothing, and then gives float32's very bits."""
         chosen = fastest_set()
-        if in_int8:
-            return Panels(chosen, weight.shape, _in_integers(weight.astype(np.float32), chosen))
+        if precision == "int8":
+            return Panels(chosen, weight.shape, precision, _in_integers(weight.astype(np.float32), chosen))
+        if precision == "bfloat16" and chosen.has_bfloat16:
+            return Panels(chosen, weight.shape, precision, _by_panel(_in_bfloat16_pairs(weight), chosen.panel_width))
         dtype = np.float16 if chosen.has_float16 and _fits_float16(weight) else np.float32
-        return Panels(chosen, weight.shape, _by_panel(weight.astype(dtype, copy=False), chosen.panel_width))
+        return Panels(chosen, weight.shape, "float32", _by_panel(weight.astype(dtype, copy=False), chosen.panel_width))
+
+    def machine(self) -> tuple[str, int, bool]:
+        return self.instruction_set.machine(self.precision == "bfloat16")
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As a plain matrix, since another processor has another layout."""
-        if not isinstance(self.arrays, tuple):
-            return Panels.of, (_as_rows(self.arrays)[: self.shape[0]],)
-        (lanes, scales), chosen = self.arrays, self.instruction_set
-        integers = _as_rows(lanes).view(_integer_type(chosen)).astype(np.float32) - chosen.weight_zero
-        return Panels.of, ((integers * scales.reshape(-1, 1))[: self.shape[0], : self.shape[1]], True)
+        outputs, inputs = self.shape
+        if self.precision == "int8":
+            lanes, scales = self.arrays
+            chosen = self.instruction_set
+            integers = _as_rows(lanes).view(_integer_type(chosen)).astype(np.float32) - chosen.weight_zero
+            rows = integers * scales.reshape(-1, 1)
+        elif self.precision == "bfloat16":
+            halves = _as_rows(self.arrays).view(np.uint16)[:, _paired_order(inputs).argsort()]
+            rows = (halves.astype(np.uint32) << 16).view(np.float32)
+        else:
+            rows = _as_rows(self.arrays)
+        return Panels.of, (rows[:outputs, :inputs], self.precision)
+
+
+def _paired_order(inputs: int) -> np.ndarray:
+    """As `round_in_pairs` in c/routines.h leaves them: the two halves of each block of inputs are interleaved."""
+    padded = np.arange(inputs + inputs % 2)
+    blocks = np.split(padded, range(_BLOCK_DEPTH, len(padded), _BLOCK_DEPTH))
+    return np.concatenate([block.reshape(2, -1).T.ravel() for block in blocks])
+
+
+def _in_bfloat16_pairs(weight: np.ndarray) -> np.ndarray:
+    padded = np.pad(weight.astype(np.float32), ((0, 0), (0, weight.shape[1] % 2)))
+    rounded = (np.where(np.isnan(padded), np.float32(np.nan), padded).view(np.uint32) + 0x8000) >> 16
+    return rounded.astype(np.uint16).take(_paired_order(weight.shape[1]), axis=1).view(np.int32)
 
 
 def _fits_float16(weight: np.ndarray) -> bool:

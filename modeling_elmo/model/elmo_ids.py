@@ -33,6 +33,7 @@ _HASH_BASES = (1_103_515_245, 742_938_285)
 CODEBOOK_SIZE = 256  # so that a code of a product-quantised vector is a byte
 
 _MAX_BYTES_IN_A_CHARACTER = 4
+_SAMPLE_SIZE = 512  # of the words whose lengths are checked
 _MIN_WIDTH = 3
 _MAX_WIDTH = 10_000
 
@@ -84,6 +85,7 @@ class CharacterEncoder:
     def warn_if_many_are_cut(self, words: Sequence[str]) -> None:
         """Warn if over-long words are one in twenty and hold a third of the text; a few URLs are not."""
         room = self.width - 2
+        words = words[:: max(1, len(words) // _SAMPLE_SIZE)]
         long = [word for word in words if _MAX_BYTES_IN_A_CHARACTER * len(word) > room]
         cut = [word for word in long if len(word if self.alphabet else word.encode("utf-8", "ignore")) > room]
         if cut and 20 * len(cut) >= len(words) and 3 * sum(map(len, cut)) >= sum(map(len, words)):

@@ -4,7 +4,7 @@ import logging
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 
 from ..errors import ElmoError
@@ -146,6 +146,8 @@ def _tags(offsets: Offsets, spans: list[Span]) -> list[str]:
 
 
 def _cut_at(split: SplitText, edges: set[int]) -> SplitText:
+    if edges.issubset(chain.from_iterable(split.offsets)):
+        return split
     words = []
     offsets = []
     for word, (start, end) in zip(split.words, split.offsets, strict=True):

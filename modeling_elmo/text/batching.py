@@ -62,6 +62,10 @@ def map_batches(
     return restore_order(batches, (run([items[number] for number in batch]) for batch in batches))
 
 
+def in_turn(function: Callable[[Item], Output], batches: Iterable[Item]) -> Iterator[Output]:
+    return map(function, batches)
+
+
 def prefetched(items: Iterator[Item]) -> Generator[Item, None, None]:
     """Items without end, each of which another thread makes while the one before is in use."""
     with ThreadPoolExecutor(1) as thread:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import compress
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -58,7 +60,7 @@ class KnownNames:
         self._as_spelt: dict[Words, str] = {}
         self._folded: dict[Words, str] = {}
         self._inside_words: dict[str, str] = {}
-        self._word_counts: set[int] = set()
+        self._word_counts: defaultdict[str, set[int]] = defaultdict(set)  # of the names that a folded word begins
         self._letter_counts: set[int] = set()
         for name in sorted(set(names), key=lambda name: (name.score, name)):  # so that the likeliest type wins
             self.add(name)
@@ -72,7 +74,7 @@ class KnownNames:
         if len(joined) < 2:
             return
         self._as_spelt[words] = name.label
-        self._word_counts.add(len(words))
+        self._word_counts[_fold(words[0])].add(len(words))
         is_acronym = joined.isupper() and len(joined) <= _MAX_ACRONYM_LETTERS and not name.is_person
         if not name.is_confident or is_acronym or joined.lower() in _TWO_LETTER_WORDS:
             return
@@ -84,7 +86,7 @@ class KnownNames:
 
     def _add_folded(self, words: Words, label: str) -> None:
         self._folded[words] = label
-        self._word_counts.add(len(words))
+        self._word_counts[words[0]].add(len(words))
         if len(words) == 1 and len(words[0]) >= _MIN_LETTERS_IN_ADDRESS:
             self._inside_words[words[0]] = label
             self._letter_counts.add(len(words[0]))
@@ -95,6 +97,8 @@ class KnownNames:
             return
         yield from self._whole_words(text)
         for token in _NON_SPACE.finditer(text):
+            if token[0].isalpha() and token[0][1:].islower():  # as most are
+                continue
             if _ADDRESS.search(token[0]):
                 yield from self._substrings(token, _MIN_LETTERS_IN_ADDRESS)
             elif _COMPOUND.search(token[0]):
@@ -104,8 +108,8 @@ class KnownNames:
         matches = list(_WORD.finditer(text))
         words = tuple(match[0] for match in matches)
         folded = tuple(map(_fold, words))
-        counts = sorted(self._word_counts, reverse=True)
-        for first in range(len(words)):
+        for first in compress(range(len(words)), map(self._word_counts.__contains__, folded)):
+            counts = sorted(self._word_counts[folded[first]], reverse=True)
             for stop in (first + count for count in counts if first + count <= len(words)):
                 label = self._as_spelt.get(words[first:stop], self._folded.get(folded[first:stop]))
                 if label is None:

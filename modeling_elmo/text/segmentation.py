@@ -47,8 +47,10 @@ def sentence_starts(text: str, words: Sequence[str], offsets: Spans) -> list[int
     starts = {0}
     if not _ANY_TERMINATOR.isdisjoint(words[:-1]):
         starts.update(_after_terminators(words, offsets))
-    if words and _LINE_ENDS.search(text, offsets[0][1], offsets[-1][0]):
+    if words and not text.isprintable() and _LINE_ENDS.search(text, offsets[0][1], offsets[-1][0]):
         starts.update(_after_line_ends(text, words, offsets))
+    if len(words) <= _MAX_WORDS:
+        return sorted(starts)
     ranges = pairwise([*sorted(starts), len(words)])
     return [start for first, stop in ranges for start in _pieces(words, first, stop)]
 

@@ -1,11 +1,17 @@
-"""The kernel's rounding of its factors, which pre-training asks for."""
+"""The kernel's rounding of its factors, which pre-training and the engine ask for."""
+
+import pickle
 
 import pytest
 import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 from kernel_settings import running_on
+from running import assert_close
 
+from modeling_elmo import Predictor
+from modeling_elmo.engine.layers import Linear
+from modeling_elmo.inference.engine_head import EngineHead
 from modeling_elmo.kernel import instruction_sets, kernel_in_bfloat16
 from modeling_elmo.model.elmo_lstm import Lstm
 
@@ -54,3 +60,24 @@ def test_any_other_instruction_set_stays_exact(name):
         exact = kernel.multiply(inputs, weight)
         with kernel_in_bfloat16():
             assert torch.equal(kernel.multiply(inputs, weight), exact)
+
+
+@with_bfloat16
+@given(rows=st.integers(1, 30), depth=sizes, outputs=sizes | st.just(256))
+def test_the_engine_rounds_its_weights_as_the_kernel_rounds_the_inputs(name, rows, depth, outputs):
+    torch.manual_seed(rows)
+    inputs, weight = near_bfloat16(rows, depth), near_bfloat16(outputs, depth)
+    expected = inputs.bfloat16().double() @ weight.bfloat16().double().T
+    with running_on(name):
+        layer = Linear(weight.numpy(), precision="bfloat16")
+        for each in (layer, pickle.loads(pickle.dumps(layer))):
+            assert_close(each(inputs.numpy()), expected, 1e-4)
+
+
+@with_bfloat16
+def test_a_tagger_runs_in_the_engine_in_bfloat16(name):
+    with running_on(name):
+        rounded, exact = (Predictor.from_pretrained("ner", precision=each) for each in ("bfloat16", "float32"))
+        (found,), (expected,) = (tagger("we saw jordan there")["entities"] for tagger in (rounded, exact))
+    assert isinstance(rounded.backend, EngineHead)
+    assert 0 < abs(found["score"] - expected["score"]) < 0.01

@@ -28,6 +28,10 @@ def lstm_forward():
     return lstm() | {"bias": floats(24), "index": np.arange(5), "batch_sizes": np.array([3, 2])}
 
 
+def lstm_with_word_sums():
+    return lstm_forward() | {"bias": floats(2, 24), "bias_index": np.arange(5) % 2, "output_index": np.arange(5)}
+
+
 def lstm_backward():
     gradients = {f"d_{name}": lstm()[name] for name in ("inputs", "hidden", "cell", "outputs", "v")}
     tape = {"gates": floats(5, 24), "cells": floats(5, 6)}
@@ -56,6 +60,7 @@ def call_layer(function):
 CALLS = {
     "multiply": (multiplication, lambda **arrays: compiled.multiply(MACHINE, *arrays.values()), "outputs"),
     "lstm": (lstm_forward, compiled and call_layer(compiled.lstm), "cell"),
+    "lstm with word sums": (lstm_with_word_sums, compiled and call_layer(compiled.lstm), "hidden"),
     "lstm_backward": (lstm_backward, compiled and call_layer(compiled.lstm_backward), "d_wub"),
     "convolve": (convolution, lambda **arrays: compiled.convolve(MACHINE, *arrays.values()), "winners"),
     "convolve_backward": (convolution, lambda **arrays: compiled.convolve_backward(MACHINE, *arrays.values()), "table"),
@@ -97,6 +102,8 @@ def test_results_need_contiguous_writable_memory(function):
     [
         ("lstm", "index", [0, 1, 2, 3, 5]),
         ("lstm", "index", [0, 1, 2, 3, -1]),
+        ("lstm with word sums", "bias_index", [0, 1, 0, 1, 2]),
+        ("lstm with word sums", "output_index", [0, 1, 2, 3, 5]),
         ("lstm", "batch_sizes", [2, 3]),
         ("lstm", "batch_sizes", [3, 2, 0]),
         ("convolve", "characters", [[0] * 5, [0, 0, 0, 0, 3]]),
@@ -116,6 +123,15 @@ def test_a_state_with_too_few_rows_and_a_winner_outside_its_word():
         CALLS["lstm"][1](**lstm_forward() | {"batch_sizes": np.array([4, 1])})
     with pytest.raises(ValueError, match="outside its word"):
         CALLS["convolve_backward"][1](**convolution() | {"winners": np.full((2, 6), 3, np.int32)})
+
+
+def test_an_lstms_rows_may_lie_apart_unless_it_has_a_tape():
+    apart = {"inputs": floats(5, 8)[:, :4], "outputs": floats(5, 4)[:, 2:]}
+    CALLS["lstm"][1](**lstm_forward() | apart)
+    with pytest.raises(ValueError, match="With a tape"):
+        CALLS["lstm_backward"][1](**lstm_backward() | apart)
+    with pytest.raises(ValueError, match="rows of outputs must be contiguous"):
+        CALLS["lstm"][1](**lstm_forward() | {"outputs": floats(5, 4)[:, ::2]})
 
 
 def test_panels_of_another_width():

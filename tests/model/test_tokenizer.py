@@ -1,5 +1,6 @@
 import gzip
 import json
+import math
 import pickle
 import re
 import unicodedata
@@ -8,13 +9,15 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from running import SENTENCES, encode, sentences
 from sacremoses import MosesTokenizer
 from transformers import AutoTokenizer, DataCollatorWithPadding
 
 from modeling_elmo import ElmoTokenizer
+from modeling_elmo.model import elmo_splitting
+from modeling_elmo.model.elmo_splitting import SPLITTERS, WordSplitter
 
 TOKENIZERS = {name: ElmoTokenizer(["a", "café", "'"], name) for name in ("moses", "whitespace", "characters")}
 STRAIGHT = str.maketrans("‘’‚‛“”„‟", "''''\"\"\"\"")
@@ -156,3 +159,34 @@ def test_a_list_of_two_strings_is_a_pair_with_a_warning_if_they_are_words(tokeni
 def test_an_unknown_splitter_is_refused():
     with pytest.raises(ValueError, match="moses, whitespace, characters"):
         ElmoTokenizer(splitter="spacy")
+
+
+_PIECES = [
+    *"aAbZéßſİ5½ ,.;:!?()'\"-`’“…–€\t\n\xa0\x85\x1c\xad",
+    "Mr",
+    "dr",
+    "No",
+    "U.S",
+    "etc",
+    "meßrs",
+    "word",
+    "--",
+    ". ",
+]
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+@pytest.mark.parametrize("task_rules", [False, True])
+@settings(max_examples=300)
+@given(text=st.lists(st.sampled_from(_PIECES) | st.characters(max_codepoint=0x190), max_size=20).map("".join))
+def test_the_fast_ways_of_splitting_give_the_words_of_the_plain_rules(name, task_rules, text):
+    def split(characters_to_compile, common_words):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(elmo_splitting, "_MIN_CHARACTERS_TO_COMPILE", characters_to_compile)
+            patch.setattr(elmo_splitting, "_COMMON_WORDS", common_words)
+            splitter = WordSplitter(name, task_rules)
+            return splitter.split(text), splitter.tokenize(text)
+
+    never = "(?!)"
+    common = elmo_splitting._COMMON_WORDS
+    assert split(0, common) == split(math.inf, common) == split(math.inf, never)

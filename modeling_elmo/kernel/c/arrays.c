@@ -73,17 +73,27 @@ Matrix take_strided(Arrays *arrays, PyObject *object, const char *name, Size *ro
     return matrix_of(check_shape(arrays, take_view(arrays, object, name, FLOAT32, READ), name, SHAPE(rows, columns)));
 }
 
-static bool holds_halves(PyObject *object) {
-    Py_buffer view;
-    if (PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) < 0) return PyErr_Clear(), false;
-    bool are_halves = view.ndim == 3 && view.itemsize == TYPES[FLOAT16].bytes;
-    PyBuffer_Release(&view);
-    return are_halves;
+/* Contiguous rows, which may lie apart. */
+Matrix take_rows(Arrays *arrays, PyObject *object, const char *name, Access access, Size *rows, Size *columns) {
+    Py_buffer *view = check_shape(arrays, take_view(arrays, object, name, FLOAT32, access), name, SHAPE(rows, columns));
+    Matrix matrix = matrix_of(view);
+    if (view && view->len && matrix.column_stride != 1)
+        (void)FAIL(arrays, PyExc_ValueError, "The rows of %s must be contiguous.", name);
+    return matrix;
 }
 
-/* A weight is a matrix, or panels of float32 or float16, or a tuple of int8's panels and their scales. */
-Weight take_weight(Arrays *arrays, PyObject *object, const char *name, const InstructionSet *set, Size outputs,
-                   Size inputs) {
+static bool holds_panels_of(PyObject *object, Type type) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(object, &view, PyBUF_RECORDS_RO) < 0) return PyErr_Clear(), false;
+    bool holds = view.ndim == 3 && view.format && strchr(TYPES[type].formats, view.format[0]);
+    PyBuffer_Release(&view);
+    return holds;
+}
+
+/* A weight is a matrix; panels of float32, of float16, or of bfloat16 in int32 lanes; or a tuple of int8's panels and
+ * their scales. */
+Weight take_weight(Arrays *arrays, PyObject *object, const char *name, Machine machine, Size outputs, Size inputs) {
+    const InstructionSet *set = machine.set;
     Weight weight = {.outputs = outputs, .inputs = inputs};
     if (arrays->has_failed) return weight;
     Size width = set->panel_width, panels = divide_up(outputs, width);
@@ -95,7 +105,14 @@ Weight take_weight(Arrays *arrays, PyObject *object, const char *name, const Ins
         weight.scales = take_array(arrays, PyTuple_GetItem(object, 1), "scales", FLOAT32, READ, SHAPE(&panels, &width));
         return weight;
     }
-    weight.is_float16 = set->widen && holds_halves(object);
+    if (holds_panels_of(object, INT32)) {
+        Size lanes = divide_up(inputs, 2);
+        require(arrays, machine.uses_bfloat16, "Panels of bfloat16 need a machine that uses it.");
+        weight.panels = take_array(arrays, object, name, INT32, READ, SHAPE(&panels, &lanes, &width));
+        weight.is_bfloat16 = true;
+        return weight;
+    }
+    weight.is_float16 = set->widen && holds_panels_of(object, FLOAT16);
     Py_buffer *view = take_view(arrays, object, name, weight.is_float16 ? FLOAT16 : FLOAT32, READ);
     if (view && view->ndim == 3)
         weight.panels = contiguous_data(arrays, check_shape(arrays, view, name, SHAPE(&panels, &inputs, &width)), name);

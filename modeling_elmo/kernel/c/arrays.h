@@ -23,7 +23,8 @@ enum { UNKNOWN = -1 };
 
 void *take_array(Arrays *, PyObject *, const char *name, Type, Access, Size **shape);
 Matrix take_strided(Arrays *, PyObject *, const char *name, Size *rows, Size *columns);
-Weight take_weight(Arrays *, PyObject *, const char *name, const InstructionSet *, Size outputs, Size inputs);
+Matrix take_rows(Arrays *, PyObject *, const char *name, Access, Size *rows, Size *columns);
+Weight take_weight(Arrays *, PyObject *, const char *name, Machine, Size outputs, Size inputs);
 void require(Arrays *, bool condition, const char *message);
 void require_within(Arrays *, const int64_t *values, Size count, Size least, Size most, const char *name);
 void release_arrays(Arrays *);

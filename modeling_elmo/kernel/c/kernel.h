@@ -68,6 +68,7 @@ typedef struct {
 
 static inline Matrix rows_of(const float *data, Size stride) { return (Matrix){(float *)data, stride, 1, NULL}; }
 static inline Matrix transposed(Matrix m) { return (Matrix){m.data, m.column_stride, m.row_stride, NULL}; }
+static inline Matrix picked(Matrix m, const int64_t *index) { return m.index = index, m; }
 static inline float *row_of(Matrix m, Size row) { return m.data + (m.index ? m.index[row] : row) * m.row_stride; }
 
 /* A linear map, as torch holds it or in panels. A panel has the weights of `panel_width` outputs, input after input. */
@@ -183,7 +184,6 @@ typedef struct {
     bool uses_bfloat16; /* for the factors of a multiplication by a plain weight. Sums are always in float32. */
 } Machine;
 
-int most_threads(void);
 bool run_teams(Machine, double multiplications, int jobs, void (*run)(const Team *, int job, void *), void *context);
 Range share_of(const Team *, Size count);
 void wait_for(const Team *);
@@ -202,12 +202,12 @@ bool run_multiplication(Machine, Size rows, Matrix inputs, const Weight *, const
 
 typedef struct {
     Weight w, u, v;
-    const float *bias;
-    const float *inputs; /* (input_rows, D) */
+    Matrix inputs; /* (input_rows, D) */
     Size input_rows;
-    const int64_t *index; /* (N,) each slot's row of the inputs, or NULL if they are in slot order */
-    float *hidden, *cell; /* (B, P) and (B, H): the first state, which the forward pass turns into the last */
-    float *outputs;       /* (N, P) */
+    const int64_t *index;  /* (N,) each slot's row of the inputs, or NULL if they are in slot order */
+    Matrix bias;           /* b; or with an index, each input's own row of 4H */
+    float *hidden, *cell;  /* (B, P) and (B, H): the first state, which the forward pass turns into the last */
+    Matrix outputs;        /* (N, P), with an index if they are not to be in slot order */
     float *gates, *cells; /* (N, 4H) and (N, H): the tape for the backward pass, or NULL */
 
     const float *d_outputs;

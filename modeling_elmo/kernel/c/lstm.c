@@ -22,6 +22,7 @@ typedef struct {
 
     int64_t rows_of_slots[BLOCK_ROWS];                    /* where each slot of the block finds its W·x + b */
     int64_t new_inputs[BLOCK_ROWS], new_rows[BLOCK_ROWS]; /* those that must be computed first */
+    int64_t new_biases[BLOCK_ROWS];
     Size new_count;
 } Work;
 
@@ -62,6 +63,7 @@ static void place_sums(const Direction *d, const Block *block, Work *work) {
         bool is_kept = d->index && work->uses[input] > 1 && work->table_end < work->table_limit;
         work->rows_of_slots[i] = is_kept ? (work->table_rows[input] = work->table_end++) : i;
         work->new_inputs[work->new_count] = input;
+        work->new_biases[work->new_count] = d->bias.index ? d->bias.index[input] : 0;
         work->new_rows[work->new_count++] = work->rows_of_slots[i];
     }
 }
@@ -86,9 +88,12 @@ static void finish_step(const Team *team, const Layer *layer, const Direction *d
         wait_for(team);
     }
 
-    float bound = layer->projection_clip, *outputs = d->outputs + piece->slot * P;
-    Range values = share_of(team, piece->rows * P);
-    for (Size i = values.start; i < values.stop; i++) outputs[i] = hidden[i] = clip(hidden[i], bound);
+    float bound = layer->projection_clip;
+    Range rows = share_of(team, piece->rows);
+    for (Size row = rows.start; row < rows.stop; row++) {
+        float *state = hidden + row * P, *output = row_of(d->outputs, piece->slot + row);
+        for (Size i = 0; i < P; i++) output[i] = state[i] = clip(state[i], bound);
+    }
     wait_for(team);
 }
 
@@ -107,9 +112,9 @@ static void run_direction(const Team *team, int direction, void *context) {
 
         /* W·x doesn't depend on the state, so it is one multiplication for all the steps of a block. */
         float *sums = d->gates ? d->gates + block->slot * gate_size : work->sums;
-        Matrix inputs = {(float *)d->inputs, layer->input_size, 1, work->new_inputs};
+        Matrix inputs = picked(d->inputs, work->new_inputs), biases = picked(d->bias, work->new_biases);
         Matrix new_sums = {sums, gate_size, 1, work->new_rows};
-        multiply(team, work->new_count, inputs, &d->w, rows_of(d->bias, 0), new_sums);
+        multiply(team, work->new_count, inputs, &d->w, biases, new_sums);
         wait_for(team);
 
         for (const Piece *piece = block->pieces; piece < block->pieces + block->piece_count; piece++) {

@@ -39,13 +39,13 @@ static void prepare(Memory *memory, const InstructionSet *set, const Layer *laye
 static void begin_step(const Team *team, const Layer *layer, const Direction *d, const Piece *piece, Size place,
                        Work *work) {
     Size D = layer->input_size, P = layer->output_size;
-    const float *old_hidden = piece->slot_before < 0 ? d->hidden + piece->row * P : d->outputs + piece->slot_before * P;
+    const float *old_hidden = piece->slot_before < 0 ? d->hidden + piece->row * P : d->outputs.data + piece->slot_before * P;
     float bound = layer->projection_clip;
 
     Range rows = share_of(team, piece->rows);
     for (Size row = rows.start; row < rows.stop; row++) {
         Size slot = piece->slot + row;
-        const float *outputs = d->outputs + slot * P, *d_outputs = d->d_outputs + slot * P;
+        const float *outputs = row_of(d->outputs, slot), *d_outputs = d->d_outputs + slot * P;
         const float *d_hidden = d->d_hidden + (piece->row + row) * P;
         float *d_projected = work->d_projected + (place + row) * P;
 #pragma omp simd
@@ -54,7 +54,7 @@ static void begin_step(const Team *team, const Layer *layer, const Direction *d,
             d_projected[i] = __builtin_fabsf(outputs[i]) >= bound ? 0 : sum;
         }
         float *read = work->read + (place + row) * read_size(layer);
-        memcpy(read, d->inputs + slot * D, D * sizeof(float));
+        memcpy(read, row_of(d->inputs, slot), D * sizeof(float));
         memcpy(read + D, old_hidden + row * P, P * sizeof(float));
         read[D + P] = 1;
     }

@@ -38,8 +38,6 @@ static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     return list;
 }
 
-static PyObject *call_most_threads(PyObject *module, PyObject *unused) { return PyLong_FromLong(most_threads()); }
-
 /* For PyArg_ParseTuple's "O&": a tuple of an instruction set's name, a number of threads, and whether to use bfloat16
  * if the set has it. */
 static int to_machine(PyObject *object, void *result) {
@@ -82,7 +80,7 @@ static PyObject *call_multiply(PyObject *module, PyObject *arguments) {
     Size rows = UNKNOWN, input_size = UNKNOWN, output_size = UNKNOWN;
     Matrix x = take_strided(&arrays, inputs, "inputs", &rows, &input_size);
     float *y = take_array(&arrays, outputs, "outputs", FLOAT32, WRITE, SHAPE(&rows, &output_size));
-    Weight w = take_weight(&arrays, weight, "weight", machine.set, output_size, input_size);
+    Weight w = take_weight(&arrays, weight, "weight", machine, output_size, input_size);
     float *b = bias == Py_None ? NULL : take_array(&arrays, bias, "bias", FLOAT32, READ, SHAPE(&output_size));
     require(&arrays, !w.scales || x.column_stride == 1, "In int8, each row of the inputs must be contiguous.");
     RUN_AND_RETURN(arrays, run_multiplication(machine, rows, x, &w, b, y));
@@ -98,25 +96,38 @@ static PyObject *field(PyObject *fields, const char *name) {
 
 #define TAKE(name, access, ...) take_array(arrays, field(fields, name), name, FLOAT32, access, SHAPE(__VA_ARGS__))
 
-static Direction take_direction(Arrays *arrays, PyObject *fields, const InstructionSet *set, Layer *layer,
-                                bool is_backward) {
+static const int64_t *take_index(Arrays *arrays, PyObject *fields, const char *name, Size count, Size rows) {
+    const int64_t *index = take_array(arrays, field(fields, name), name, INT64, READ, SHAPE(&count));
+    require_within(arrays, index, count, 0, rows - 1, name);
+    return index;
+}
+
+/* One row for all the inputs; or with a "bias_index", any number. */
+static Matrix take_bias(Arrays *arrays, PyObject *fields, Size input_rows, Size gate_size) {
+    if (field(fields, "bias_index") == Py_None) return rows_of(TAKE("bias", READ, &gate_size), 0);
+    Size rows = UNKNOWN;
+    Matrix biases = take_rows(arrays, field(fields, "bias"), "bias", READ, &rows, &gate_size);
+    return picked(biases, take_index(arrays, fields, "bias_index", input_rows, rows));
+}
+
+static Direction take_direction(Arrays *arrays, PyObject *fields, Machine machine, Layer *layer, bool is_backward) {
     Direction d = {.input_rows = UNKNOWN};
     Size *D = &layer->input_size, *H = &layer->cell_size, *P = &layer->output_size, *N = &layer->slots, B = UNKNOWN;
     Access of_results = is_backward ? READ : WRITE;
 
-    d.inputs = TAKE("inputs", READ, &d.input_rows, D);
+    d.inputs = take_rows(arrays, field(fields, "inputs"), "inputs", READ, &d.input_rows, D);
     d.hidden = TAKE("hidden", of_results, &B, P);
     d.cell = TAKE("cell", of_results, &B, H);
-    d.outputs = TAKE("outputs", of_results, N, P);
+    d.outputs = take_rows(arrays, field(fields, "outputs"), "outputs", of_results, N, P);
     require(arrays, *H > 0 && *H <= INT32_MAX && *D <= INT32_MAX && *P <= INT32_MAX,
             "An LSTM cannot have these sizes.");
     if (arrays->has_failed) return d;
     require(arrays, layer->steps == 0 || B >= layer->batch_sizes[0], "The state has too few rows for the first step.");
 
     Size gate_size = 4 * *H;
-    d.w = take_weight(arrays, field(fields, "w"), "w", set, gate_size, *D);
-    d.u = take_weight(arrays, field(fields, "u"), "u", set, gate_size, *P);
-    if (layer->has_projection) d.v = take_weight(arrays, field(fields, "v"), "v", set, *P, *H);
+    d.w = take_weight(arrays, field(fields, "w"), "w", machine, gate_size, *D);
+    d.u = take_weight(arrays, field(fields, "u"), "u", machine, gate_size, *P);
+    if (layer->has_projection) d.v = take_weight(arrays, field(fields, "v"), "v", machine, *P, *H);
     require(arrays, layer->has_projection || (*P == *H && field(fields, "v") == Py_None),
             "Every direction needs a projection, unless none has one and the hidden state is as wide as the cell.");
 
@@ -127,13 +138,15 @@ static Direction take_direction(Arrays *arrays, PyObject *fields, const Instruct
     }
     if (field(fields, "index") != Py_None) {
         require(arrays, !has_tape, "With a tape, the inputs must be in slot order.");
-        d.index = take_array(arrays, field(fields, "index"), "index", INT64, READ, SHAPE(N));
-        require_within(arrays, d.index, *N, 0, d.input_rows - 1, "index");
+        d.index = take_index(arrays, fields, "index", *N, d.input_rows);
     } else {
         require(arrays, d.input_rows == *N, "Without an index, the inputs need a row for each slot.");
     }
+    if (field(fields, "output_index") != Py_None) d.outputs.index = take_index(arrays, fields, "output_index", *N, *N);
+    require(arrays, !has_tape || (!d.outputs.index && (*N < 2 || d.outputs.row_stride == *P)),
+            "With a tape, the outputs must be contiguous and in slot order.");
     if (!is_backward) {
-        d.bias = TAKE("bias", READ, &gate_size);
+        d.bias = take_bias(arrays, fields, d.input_rows, gate_size);
         return d;
     }
 
@@ -170,7 +183,7 @@ static PyObject *call_layer(PyObject *arguments, bool is_backward) {
         require(&arrays, PyDict_Check(fields), "Each direction must be a dictionary of arrays.");
         if (arrays.has_failed) break;
         if (i == 0) layer.has_projection = field(fields, "v") != Py_None;
-        layer.directions[layer.direction_count++] = take_direction(&arrays, fields, machine.set, &layer, is_backward);
+        layer.directions[layer.direction_count++] = take_direction(&arrays, fields, machine, &layer, is_backward);
     }
     if (!layer.has_projection) layer.projection_clip = __builtin_inff();
     RUN_AND_RETURN(arrays, (is_backward ? run_layer_backward : run_layer)(machine, &layer));
@@ -285,7 +298,6 @@ static PyObject *call_forward_backward(PyObject *module, PyObject *arguments) {
 
 static PyMethodDef METHODS[] = {
     {"instruction_sets", instruction_sets, METH_NOARGS, NULL},
-    {"most_threads", call_most_threads, METH_NOARGS, NULL},
     {"forward_backward", call_forward_backward, METH_VARARGS, NULL},
     {"multiply", call_multiply, METH_VARARGS, NULL},
     {"lstm", call_lstm, METH_VARARGS, NULL},

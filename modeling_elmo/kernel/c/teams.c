@@ -10,7 +10,6 @@
 #else
 static int omp_get_thread_num(void) { return 0; }
 static int omp_get_num_threads(void) { return 1; }
-static int omp_get_max_threads(void) { return 1; }
 #endif
 
 #include "kernel.h"
@@ -39,8 +38,6 @@ void release(Memory *memory) {
         free(header);
     }
 }
-
-int most_threads(void) { return omp_get_max_threads(); }
 
 /* Run each job on a team of its own, or by turns if there are too few threads. False if memory ran out.
  *
