@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from running import assert_close, encode, layers_of
 from torch.nn import functional as F
 
@@ -27,6 +28,14 @@ from modeling_elmo.text.noise import with_typos
 from modeling_elmo.text.numbered import NumberedText
 
 BATCH = [list("abcabxcabd"), list("ccba"), list("d")]
+
+
+@pytest.fixture(autouse=True)
+def with_a_new_accelerator_state():
+    """It belongs to the process. After another test has trained on a GPU, `Accelerator(cpu=True)` would be refused."""
+    AcceleratorState._reset_state(reset_partial_state=True)
+    yield
+    AcceleratorState._reset_state(reset_partial_state=True)
 
 
 @pytest.mark.parametrize(("negatives", "tolerance"), [(100, 1e-5), (40, 0.02)])
