@@ -43,9 +43,11 @@ class TokenEncoder:
         if self._cnn is not None:
             x = self._cnn(char_ids)
             for highway in self._highways:
-                both = highway(x)
-                size = x.shape[1]
-                x += sigmoid(both[:, size:]) * (np.maximum(both[:, :size], 0) - x)
+                transformed, gate = halves(highway(x))
+                change = np.maximum(transformed, 0)
+                change -= x
+                change *= sigmoid(gate)
+                x += change
             features.append(x)
         joined = np.concatenate(features, axis=1, dtype=np.float32)
         return self._projection(joined) if self._projection else joined

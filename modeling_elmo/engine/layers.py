@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,18 @@ from ..kernel.extension import compiled
 from ..kernel.panels import Panels
 from .weights import Weights
 
+_LARGEST_KEPT_BLOCK = 31 << 20  # bytes: glibc takes no notice of one over 32 MB
+
 State = list[tuple[np.ndarray, np.ndarray]]  # each direction's hidden state and cell
 
 
 def sigmoid(values: np.ndarray) -> np.ndarray:
-    return 0.5 * np.tanh(0.5 * values) + 0.5  # which cannot overflow
+    """As 0.5 · tanh(0.5 · x) + 0.5, which cannot overflow."""
+    result = 0.5 * values
+    np.tanh(result, out=result)
+    result *= 0.5
+    result += 0.5
+    return result
 
 
 class Linear:
@@ -65,6 +73,15 @@ class CharacterCnn:
         return np.tanh(responses)
 
 
+@cache
+def _keep_freed_memory() -> None:
+    """glibc gives a batch's arrays back to the system, and the next batch loses a sixth of its time to page faults.
+
+    But it keeps up to twice the size of the largest block that it has seen freed. This one is never touched.
+    """
+    np.empty(_LARGEST_KEPT_BLOCK, np.uint8)
+
+
 class Packing:
     """The order in which LSTMs read N tokens: step after step, with the longest sentence first in each.
 
@@ -80,6 +97,7 @@ class Packing:
             self.batch_sizes = np.ones_like(ahead)
             self.tokens = np.array([ahead, ahead[::-1]])
             return
+        _keep_freed_memory()
         order = np.argsort(-lengths, kind="stable")
         steps, rows = (np.arange(lengths.max())[:, None] < lengths[order]).nonzero()
         ends = lengths.cumsum()[order]
@@ -164,6 +182,6 @@ class BiLstm:
         return outputs, [(each["hidden"], each["cell"]) for each in directions]
 
 
-def halves(both_directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    size = both_directions.shape[1] // 2
-    return both_directions[:, :size], both_directions[:, size:]
+def halves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    size = values.shape[1] // 2
+    return values[:, :size], values[:, size:]

@@ -71,6 +71,10 @@ static inline Matrix transposed(Matrix m) { return (Matrix){m.data, m.column_str
 static inline Matrix picked(Matrix m, const int64_t *index) { return m.index = index, m; }
 static inline float *row_of(Matrix m, Size row) { return m.data + (m.index ? m.index[row] : row) * m.row_stride; }
 
+static inline void prefetch_row(const float *row, Size count) {
+    for (Size i = 0; i < count; i += LINE_FLOATS) __builtin_prefetch(row + i, 0, 2);
+}
+
 /* A linear map, as torch holds it or in panels. A panel has the weights of `panel_width` outputs, input after input. */
 typedef struct {
     Size outputs, inputs;
@@ -204,10 +208,10 @@ typedef struct {
     Weight w, u, v;
     Matrix inputs; /* (input_rows, D) */
     Size input_rows;
-    const int64_t *index;  /* (N,) each slot's row of the inputs, or NULL if they are in slot order */
-    Matrix bias;           /* b; or with an index, each input's own row of 4H */
-    float *hidden, *cell;  /* (B, P) and (B, H): the first state, which the forward pass turns into the last */
-    Matrix outputs;        /* (N, P), with an index if they are not to be in slot order */
+    const int64_t *index; /* (N,) each slot's row of the inputs, or NULL if they are in slot order */
+    Matrix bias;          /* b; or with an index, each input's own row of 4H */
+    float *hidden, *cell; /* (B, P) and (B, H): the first state, which the forward pass turns into the last */
+    Matrix outputs;       /* (N, P), with an index if they are not to be in slot order */
     float *gates, *cells; /* (N, 4H) and (N, H): the tape for the backward pass, or NULL */
 
     const float *d_outputs;

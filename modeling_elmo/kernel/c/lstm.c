@@ -14,8 +14,9 @@ enum { LEAST_ROWS_TO_PACK = 3 };       /* steps of fewer rows would not repay la
 /* One direction's memory. */
 typedef struct {
     float *u_panels, *v_panels;
-    float *sums;  /* BLOCK_ROWS rows of 4H for the block in hand, and then the table */
-    float *gated; /* (BLOCK_ROWS, H) */
+    float *sums;       /* BLOCK_ROWS rows of 4H for the block in hand, and then the table */
+    float *gated;      /* (BLOCK_ROWS, H) */
+    float *from_start; /* (4H,) U·h₀ */
 
     Size *uses, *table_rows; /* for each input: its slots, and its row of the table, or 0 if it has none yet */
     Size table_end, table_limit;
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     const Layer *layer;
     Schedule schedule;
+    bool shares_start;
     Work works[MOST_DIRECTIONS];
 } Pass;
 
@@ -45,6 +47,7 @@ static void prepare(Memory *memory, const InstructionSet *set, const Layer *laye
     work->table_limit = block_rows + smaller(repeated, MOST_SHARED_VALUES / gate_size);
     work->sums = allocate(memory, d->gates ? 0 : work->table_limit, gate_size * sizeof(float));
     work->gated = allocate(memory, block_rows, layer->cell_size * sizeof(float));
+    work->from_start = allocate(memory, gate_size, sizeof(float));
     if (layer->steps > 0 && layer->batch_sizes[0] >= LEAST_ROWS_TO_PACK) {
         work->u_panels = room_for_panels(memory, set, &d->u);
         work->v_panels = room_for_panels(memory, set, &d->v);
@@ -68,6 +71,27 @@ static void place_sums(const Direction *d, const Block *block, Work *work) {
     }
 }
 
+/* Whether all rows start from one hidden state, as they do in the engine. */
+static bool shares_start(const Layer *layer) {
+    Size P = layer->output_size, later_rows = layer->steps ? layer->batch_sizes[0] - 1 : 0;
+    for (const Direction *d = layer->directions; d < layer->directions + layer->direction_count; d++)
+        if (!d->u.panels || memcmp(d->hidden, d->hidden + P, later_rows * P * sizeof(float))) return false;
+    return true;
+}
+
+/* The first step's sums of such rows, for which U multiplies only one. */
+static void add_start(const Team *team, const Piece *piece, Matrix hidden, const Weight *u, Matrix from_input,
+                      Matrix gates, float *from_start) {
+    multiply(team, 1, hidden, u, NO_ADDEND, rows_of(from_start, 0));
+    wait_for(team);
+    Range rows = share_of(team, piece->rows);
+    for (Size row = rows.start; row < rows.stop; row++) {
+        float *sums = row_of(gates, row), *addends = row_of(from_input, row);
+#pragma omp simd
+        for (Size i = 0; i < u->outputs; i++) sums[i] = addends[i] + from_start[i];
+    }
+}
+
 /* From the gates' sums in `gates` to the piece's new cells and outputs. */
 static void finish_step(const Team *team, const Layer *layer, const Direction *d, const Piece *piece, float *gates,
                         const Weight *v, Work *work) {
@@ -79,6 +103,7 @@ static void finish_step(const Team *team, const Layer *layer, const Direction *d
     for (Size chunk = chunks.start, row, first; chunk < chunks.stop; chunk++) {
         Cells cells = find_chunk(layer, chunk, &row, &first);
         float *cell = d->cell + (piece->row + row) * H + first;
+        if (first == 0) prefetch_row(row_of(d->outputs, piece->slot + row), P); /* which may lie anywhere */
         team->set->step_cells(cells, gates + row * 4 * H + first, cell, gated + row * H + first);
         if (d->cells) memcpy(d->cells + (piece->slot + row) * H + first, cell, cells.count * sizeof(float));
     }
@@ -121,7 +146,11 @@ static void run_direction(const Team *team, int direction, void *context) {
             Size place = piece->slot - block->slot;
             Matrix from_input = {sums, gate_size, 1, work->rows_of_slots + place};
             Matrix gates = rows_of(sums + place * gate_size, gate_size);
-            multiply(team, piece->rows, rows_of(d->hidden + piece->row * P, P), &u, from_input, gates);
+            Matrix hidden = rows_of(d->hidden + piece->row * P, P);
+            if (piece->slot_before < 0 && pass->shares_start)
+                add_start(team, piece, hidden, &u, from_input, gates, work->from_start);
+            else
+                multiply(team, piece->rows, hidden, &u, from_input, gates);
             wait_for(team);
             finish_step(team, layer, d, piece, gates.data, &v, work);
         }
@@ -130,7 +159,7 @@ static void run_direction(const Team *team, int direction, void *context) {
 
 bool run_layer(Machine machine, const Layer *layer) {
     Memory memory = {0};
-    Pass pass = {.layer = layer, .schedule = make_schedule(&memory, layer)};
+    Pass pass = {.layer = layer, .schedule = make_schedule(&memory, layer), .shares_start = shares_start(layer)};
     for (int i = 0; i < layer->direction_count; i++)
         prepare(&memory, machine.set, layer, &layer->directions[i], &pass.works[i]);
     bool has_run = !memory.has_failed &&

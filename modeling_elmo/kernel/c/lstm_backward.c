@@ -39,7 +39,8 @@ static void prepare(Memory *memory, const InstructionSet *set, const Layer *laye
 static void begin_step(const Team *team, const Layer *layer, const Direction *d, const Piece *piece, Size place,
                        Work *work) {
     Size D = layer->input_size, P = layer->output_size;
-    const float *old_hidden = piece->slot_before < 0 ? d->hidden + piece->row * P : d->outputs.data + piece->slot_before * P;
+    const float *old_hidden =
+        piece->slot_before < 0 ? d->hidden + piece->row * P : d->outputs.data + piece->slot_before * P;
     float bound = layer->projection_clip;
 
     Range rows = share_of(team, piece->rows);

@@ -29,9 +29,9 @@ static PyObject *instruction_sets(PyObject *module, PyObject *unused) {
     for (int i = 0; list && i < SET_COUNT; i++) {
         if (!is_supported[i]) continue;
         const InstructionSet *set = SETS[i];
-        PyObject *item = Py_BuildValue("sniiiNN", set->name, set->panel_width, set->integers_per_lane, set->weight_zero,
-                                       set->largest_weight, PyBool_FromLong(set->widen != NULL),
-                                       PyBool_FromLong(has_bfloat16[i]));
+        PyObject *item =
+            Py_BuildValue("sniiiNN", set->name, set->panel_width, set->integers_per_lane, set->weight_zero,
+                          set->largest_weight, PyBool_FromLong(set->widen != NULL), PyBool_FromLong(has_bfloat16[i]));
         if (!item || PyList_Append(list, item) < 0) Py_CLEAR(list);
         Py_XDECREF(item);
     }

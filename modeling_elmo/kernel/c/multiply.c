@@ -10,6 +10,9 @@
 /* More prefetches than this between two tiles would wait for one another. */
 enum { MOST_LINES_TO_PREFETCH = 32 };
 
+/* Rows that an index picks are fetched this many before their turn. */
+enum { ROWS_AHEAD = 4 };
+
 /* Panels of up to 4 MB stay in the last-level cache, from which the processor prefetches them by itself. */
 enum { MOST_CACHED_WEIGHTS = 1 << 20 };
 
@@ -29,14 +32,13 @@ static inline void transpose_four_by_four(float *to, Size to_stride, const float
 /* Copy part of a matrix into contiguous rows. */
 static void copy_block(float *to, Size to_stride, Matrix from, Size first_row, Size rows, Size first_column,
                        Size columns) {
-    Size fast_rows = 0, fast_columns = columns - columns % 4;
     if (from.column_stride == 1) {
-        fast_rows = rows;
-        for (Size i = 0; i < rows; i++) {
-            const float *row = row_of(from, first_row + i) + first_column;
-            for (Size j = 0; j < fast_columns; j += 4) *(Four *)(to + i * to_stride + j) = *(const Four *)(row + j);
-        }
-    } else if (from.row_stride == 1 && !from.index) {
+        for (Size i = 0; i < rows; i++)
+            memcpy(to + i * to_stride, row_of(from, first_row + i) + first_column, columns * sizeof(float));
+        return;
+    }
+    Size fast_rows = 0, fast_columns = columns - columns % 4;
+    if (from.row_stride == 1 && !from.index) {
         fast_rows = rows - rows % 4;
         for (Size j = 0; j < fast_columns; j += 4) {
             const float *column = from.data + (first_column + j) * from.column_stride + first_row;
@@ -147,6 +149,8 @@ static void multiply_block(const Team *team, Range rows, Range panels, Matrix in
     float *addend_rows[BLOCK_ROWS], *output_rows[BLOCK_ROWS], row_scales[BLOCK_ROWS];
     int32_t row_sums[BLOCK_ROWS];
     for (Size i = 0; i < count; i++) {
+        if (inputs.index && i + ROWS_AHEAD < count)
+            prefetch_row(row_of(inputs, rows.start + i + ROWS_AHEAD), smaller(BLOCK_DEPTH, weight->inputs));
         addend_rows[i] = addend.data ? row_of(addend, rows.start + i) : NULL;
         output_rows[i] = row_of(outputs, rows.start + i);
         row_scales[i] = weight->scales ? set->scale_of(row_of(inputs, rows.start + i), weight->inputs) : 1;
