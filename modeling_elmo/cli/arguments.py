@@ -1,6 +1,7 @@
 """The arguments that several commands take."""
 
 import gc
+import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +34,8 @@ _OF_LABELLED_FILES = (
     "offset_text",
 )
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # millions of words and offsets are in no cycle, and would be scanned in vain
+_SWITCH_SECONDS = 5e-5  # that a worker waits for the GIL, after each of its many short calls of NumPy
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -157,11 +159,14 @@ def load_exported(args: Namespace, command: str) -> "OnnxEmbedder | OnnxPredicto
 
 
 @contextmanager
-def rare_garbage_collection() -> Iterator[None]:
-    """For a command that holds millions of words and offsets, and makes no cycles. Python would scan them in vain."""
+def tuned_interpreter() -> Iterator[None]:
+    """For a command that runs a model over a corpus. A program that calls us in Python keeps its own settings."""
     thresholds = gc.get_threshold()
+    switch_interval = sys.getswitchinterval()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     try:
         yield
     finally:
         gc.set_threshold(*thresholds)
+        sys.setswitchinterval(switch_interval)

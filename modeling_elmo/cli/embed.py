@@ -15,7 +15,7 @@ from .arguments import (
     layer_choice,
     load_exported,
     open_texts,
-    rare_garbage_collection,
+    tuned_interpreter,
 )
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_text_options(parser)
 
 
-@rare_garbage_collection()
+@tuned_interpreter()
 def run(args: Namespace) -> None:
     from ..files.reading import STANDARD_STREAM
     from ..files.writing import atomic_write

@@ -17,7 +17,7 @@ from .arguments import (
     add_types,
     layout_settings,
     load_predictor,
-    rare_garbage_collection,
+    tuned_interpreter,
 )
 
 EXAMPLES = """\
@@ -46,7 +46,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_flags(parser, [rules_of(FileArguments)["skip_unreached"]], switch_values=True)
 
 
-@rare_garbage_collection()
+@tuned_interpreter()
 def run(args: Namespace) -> None:
     from ..inference.evaluation import errors_of, evaluate_file, task_of
     from ..tasks.data_arguments import DataArguments

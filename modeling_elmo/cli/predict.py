@@ -16,7 +16,7 @@ from .arguments import (
     layout_options,
     load_predictor,
     positive,
-    rare_garbage_collection,
+    tuned_interpreter,
 )
 
 EXAMPLES = """\
@@ -61,7 +61,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_text_options(parser)
 
 
-@rare_garbage_collection()
+@tuned_interpreter()
 def run(args: Namespace) -> None:
     from ..formats.inputs import InputFiles
     from ..formats.predictions import output_format, write_predictions

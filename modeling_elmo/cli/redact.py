@@ -16,7 +16,7 @@ from .arguments import (
     add_types,
     layout_options,
     load_predictor,
-    rare_garbage_collection,
+    tuned_interpreter,
 )
 
 EXAMPLES = """\
@@ -56,7 +56,7 @@ def _named_regex(text: str) -> tuple[str, str]:
     return name, regex
 
 
-@rare_garbage_collection()
+@tuned_interpreter()
 def run(args: Namespace) -> None:
     from ..files.reading import read_lines
     from ..inference.file_redaction import redact_file, redact_folder
