@@ -6,11 +6,13 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Generic, TypeVar
+from queue import SimpleQueue
+from typing import TypeVar
 
 from .forking import drop_threads_after_fork, is_forked
 
@@ -88,43 +90,31 @@ def _until_error(items: Iterable[Item], errors: list[Exception]) -> Iterator[Ite
 def _in_workers(
     function: Callable[[Item], Output], items: Iterator[Item], workers: int, threads_each: int
 ) -> Iterator[Output]:
-    turns = threading.Semaphore(workers)
-    jobs: deque[_Job[Output]] = deque()
-    try:
-        for item in items:
-            jobs.append(_Job(partial(function, item), turns, threads_each))
-            while jobs and (len(jobs) >= _ITEMS_A_WORKER * workers or not jobs[0].is_alive()):
-                yield jobs.popleft().result()
-        while jobs:
-            yield jobs.popleft().result()
-    finally:
-        for job in jobs:
-            job.is_wanted = False
-
-
-class _Job(threading.Thread, Generic[Output]):
     """A `ThreadPoolExecutor` would refuse its work once the main thread has ended, which a caller may outlive."""
+    jobs: SimpleQueue[tuple[Item, Future[Output]] | None] = SimpleQueue()
 
-    def __init__(self, work: Callable[[], Output], turns: threading.Semaphore, threads: int) -> None:
-        super().__init__(name="elmo")
-        self.is_wanted = True
-        self._work = work
-        self._turns = turns
-        self._threads = threads
-        self._error: BaseException | None = None
-        self.start()
-
-    def run(self) -> None:
-        _worker.threads = self._threads
-        with self._turns:
+    def work() -> None:
+        _worker.threads = threads_each
+        for item, future in iter(jobs.get, None):
             try:
-                if self.is_wanted:
-                    self._output = self._work()
+                if future.set_running_or_notify_cancel():
+                    future.set_result(function(item))
             except BaseException as error:
-                self._error = error
+                future.set_exception(error)
 
-    def result(self) -> Output:
-        self.join()
-        if self._error:
-            raise self._error
-        return self._output
+    pending: deque[Future[Output]] = deque()
+    try:
+        for _ in range(workers):
+            threading.Thread(target=work, name="elmo", daemon=True).start()
+        for item in items:
+            pending.append(Future())
+            jobs.put((item, pending[-1]))
+            while pending and (len(pending) >= _ITEMS_A_WORKER * workers or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+        for _ in range(workers):
+            jobs.put(None)
