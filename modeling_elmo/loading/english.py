@@ -61,6 +61,8 @@ class LanguageCheck:
             return
         self._words += islice(words, _SAMPLE_WORDS)
         verdict = is_another_language(self._words)
+        if self._is_settled:  # by another worker
+            return
         if verdict is not None or len(self._words) >= _SAMPLE_WORDS:
             self._is_settled = True
             self._words = []
