@@ -49,7 +49,7 @@ def teacher_targets(batch: Batch, rows: np.ndarray) -> TeacherTargets | None:
     return TeacherTargets(
         positions=torch.from_numpy(ranges(starts_of(lengths + 1) + 1, lengths)),
         vectors=None if batch.vectors is None else torch.from_numpy(batch.vectors[places]),
-        word_weights=torch.from_numpy(weights[places] / weights.sum()).float(),
+        word_weights=torch.from_numpy((weights[places] / weights.sum()).astype(np.float32)),
         sentences=torch.from_numpy(np.arange(len(rows)).repeat(lengths)),
         embeddings=None if batch.embeddings is None else torch.from_numpy(batch.embeddings[rows]),
         sentence_weight=1 / len(batch.text.lengths),

@@ -101,8 +101,8 @@ class Loop:
             learner.tokenizer, counts, learner.recipe, accelerator.process_index, accelerator.num_processes
         )
         batches = self.corpus.batches(learner.recipe, self.progress.position, self.teachers)
-        for number, (batch, position) in enumerate(batches, self.progress.step):
-            yield planner.plan(batch, number), position
+        numbered = enumerate(batches, self.progress.step)
+        return ((planner.plan(batch, number), position) for number, (batch, position) in numbered)
 
     def _stop(self, number: int, is_saved: bool, together: bool = True) -> NoReturn:
         if self.learner.accelerator.is_main_process and not is_saved:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -29,16 +30,21 @@ class Sampler:
         self.negatives = negatives
         lengths = (counts.double() + 1) ** 0.75
         lengths *= negatives / lengths.sum()
-        self.ends = lengths.cumsum(0)
-        self.log_chances = lengths.clamp(max=1).log().float()
+        self.ends = lengths.cumsum(0).numpy()
+        self.log_chances = lengths.clamp(max=1).log().float().numpy()
 
     def draw(self, targets: Tensor, generator: torch.Generator) -> Candidates:
+        """In NumPy, since it runs beside a step. A second team of torch's threads would slow that down."""
         size = len(self.ends)
         if size <= 2 * self.negatives:  # the full softmax
-            return Candidates(torch.arange(size), torch.arange(size), torch.zeros(size))
-        comb = torch.arange(self.negatives) + torch.rand(1, dtype=torch.float64, generator=generator)
-        drawn = torch.searchsorted(self.ends, comb).clamp(max=size - 1).unique_consecutive()
-        return Candidates(torch.cat([targets, drawn]).unique(), drawn, self.log_chances[drawn])
+            words = drawn = np.arange(size)
+            log_chances = np.zeros(size, np.float32)
+        else:
+            comb = np.arange(self.negatives) + torch.rand(1, dtype=torch.float64, generator=generator).item()
+            drawn = np.unique(self.ends.searchsorted(comb).clip(max=size - 1))
+            words = np.union1d(targets.numpy(), drawn)
+            log_chances = self.log_chances[drawn]
+        return Candidates(*map(torch.from_numpy, (words, drawn, log_chances)))
 
 
 class SampledSoftmax:
