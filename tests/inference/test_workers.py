@@ -10,6 +10,7 @@ import termios
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
@@ -139,7 +140,8 @@ def test_ctrl_c_stops_a_job_on_two_cores_and_leaves_no_output(tmp_path):
     (tmp_path / "in.txt").write_text("Ada Okafor left Siemens for Buenos Aires.\n" * 500_000)
     command = [sys.executable, "-m", "modeling_elmo", "predict", "ner", "in.txt", "--output", "out.jsonl"]
     options = {"cwd": tmp_path, "env": os.environ | {"OMP_NUM_THREADS": "2"}, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, **options) as run:
+    as_in_the_foreground = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, preexec_fn=as_in_the_foreground, **options) as run:
         while run.poll() is None and not any(path.stat().st_size for path in tmp_path.rglob("*out.jsonl")):
             time.sleep(0.02)
         run.send_signal(signal.SIGINT)
