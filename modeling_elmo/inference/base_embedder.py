@@ -9,7 +9,7 @@ import numpy as np
 
 from ..formats.records import Embedding
 from ..model.elmo_splitting import Offsets, WordSplitter
-from ..text.batching import Item, Output, by_budget
+from ..text.batching import Item, Output, by_budget, in_turn
 from ..text.sentences import Sentence, check_sentences, words_of
 from .layers import Layers, check_pooling, layer_weights, learned_weights
 
@@ -75,7 +75,7 @@ class BaseEmbedder(ABC):
         return self._read_ahead_words
 
     def _map(self, function: Callable[[Item], Output], groups: Iterable[Item]) -> Iterator[Output]:
-        return map(function, groups)
+        return in_turn(function, groups)
 
     def _split(self, sentence: Sentence, with_offsets: bool) -> tuple[list[str], Offsets | None]:
         if with_offsets and isinstance(sentence, str):

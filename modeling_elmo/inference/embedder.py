@@ -119,7 +119,7 @@ class Embedder(BaseEmbedder):
     def _map(self, function: Callable[[Item], Output], groups: Iterable[Item]) -> Iterator[Output]:
         if isinstance(self._bilm, EngineBilm):
             return in_parallel(function, groups)
-        return map(function, groups)
+        return super()._map(function, groups)
 
     def _embed_group(
         self, sentences: list[list[str]], weights: list[float] | None, pooling: str | None

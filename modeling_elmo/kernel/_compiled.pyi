@@ -6,9 +6,8 @@ from typing import TypeAlias
 from numpy import ndarray
 
 _Machine: TypeAlias = tuple[str, int, bool]  # an instruction set, a number of threads, and whether to use bfloat16
-_Weight: TypeAlias = (
-    ndarray | tuple[ndarray, ndarray]
-)  # a matrix; or panels of any float; or int8's panels and their scales
+# A matrix; or panels of any float; or int8's panels and their scales.
+_Weight: TypeAlias = ndarray | tuple[ndarray, ndarray]
 _Directions: TypeAlias = tuple[Mapping[str, _Weight | None], ...]  # by the names of `Direction` in c/kernel.h
 
 def instruction_sets() -> list[tuple[str, int, int, int, int, bool, bool]]: ...

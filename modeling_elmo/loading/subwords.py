@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,12 +12,10 @@ from transformers import AutoModel, AutoTokenizer, BatchEncoding, PreTrainedConf
 from ..errors import ElmoError, check_numbers
 from ..model.configuration_elmo import ElmoConfig
 from ..model.elmo_bundled import is_bundled
-from ..text.batching import map_batches
+from ..text.batching import Output, map_batches
 
 MAX_POSITIONS = 512  # a model that allows more would still take quadratic time
 _NO_WORD = -1
-
-Output = TypeVar("Output")
 
 
 def is_elmo(name: str) -> bool:

@@ -16,11 +16,8 @@ from ..processes import main_process_only
 from .cache import is_readable, save_array
 from .teacher import Teacher, Texts, digest_of, digest_of_model, loading_teacher
 
-_LAYER_DEPTHS = (
-    10 / 24,
-    14 / 24,
-    18 / 24,
-)  # of the layers whose sum is a word's state. The top ones serve its own task.
+# The layers whose sum is a word's state. The top ones serve the teacher's own task.
+_LAYER_DEPTHS = (10 / 24, 14 / 24, 18 / 24)
 _MAX_VECTOR_SIZE = 256
 _STORED_RMS = 28  # of a vector's values, as int8
 _PRIOR_COUNT = 50  # shrinks the mean of a rare position towards that of all positions
